@@ -9,6 +9,8 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
+# The controller imports this file once, and a filter anew in the worker of every task that uses it.
+from ..filter import plans  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._system.errors import Failure
 from ..plugin_utils._variable_rules import roles_to_apply
 from ..plugin_utils._variables import check_variables, resolver, unknown_names
