@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import json
 import os
 import re
@@ -73,13 +74,22 @@ def _environment() -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
     return {
         **inherited,
+        "ANSIBLE_CALLBACK_PLUGINS": str(paths.SOURCE / "callbacks"),
         "ANSIBLE_COLLECTIONS_PATH": str(paths.COLLECTIONS),
         "ANSIBLE_FORKS": "20",
         "ANSIBLE_NOCOLOR": "1",
+        "GPUFLEET_LAB_PAYLOADS": str(_payloads()),
         "LC_ALL": "C.UTF-8",
         "PYTHONUNBUFFERED": "1",
         "PYTHONWARNINGS": "ignore:DSA is deprecated",  # ansible-core 2.19 with a recent cryptography
     }
+
+
+def _payloads() -> Path:
+    """Where runs share the modules that they have packed. An edit of any plugin starts a new folder."""
+    sources = sorted((paths.COLLECTIONS / "ansible_collections/gpufleet/htcondor/plugins").rglob("*.py"))
+    dates = [sys.executable, *(f"{source} {source.stat().st_mtime_ns}" for source in sources)]
+    return paths.DISKS / "payloads" / hashlib.sha256("\n".join(dates).encode()).hexdigest()
 
 
 def _capture(
