@@ -6,6 +6,10 @@ nodes:
       gpus: [{model: a100, count: 2}]
   old2: *hand_built
   old3: *hand_built
+  hand1:
+    htcondor: true
+    hardware:
+      gpus: [{model: a100, count: 2}, {model: v100}]
 vars:
   gpufleet_install_packages: false
   gpufleet_roles: [htcondor, startd_gpu]

@@ -68,6 +68,9 @@ plan:
     applies_now:
       description: In check mode, whether the task would change anything outside check mode.
       type: bool
+    slots:
+      description: Lines of text for the slots C(before) and C(after) a restart. Null unless they are known to change.
+      type: dict
     status:
       description: What M(gpufleet.htcondor.rollout_info) returns, less C(idle), C(superseded) and C(pool).
       type: dict

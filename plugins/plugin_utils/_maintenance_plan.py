@@ -136,6 +136,7 @@ def describe_plan(course: Mapping[str, Any], assessed: Mapping[str, Any]) -> lis
     return [
         head if steps or course["owed"] else f"{head} Nothing to change.",
         *_bullets(steps),
+        *_slots(plan.get("slots")),
         *_not_done(course),
         *(_obstacles(plan) if waits else []),
         *_warnings([*course["problems"], *plan["problems"]]),
@@ -188,6 +189,12 @@ def _obstacles(plan: Mapping[str, Any]) -> list[str]:
     if plan["drain_reason"]:
         lines.append(f"Waiting for someone else's drain ({plan['drain_reason']}), which a restart would cancel.")
     return lines
+
+
+def _slots(slots: Mapping[str, Sequence[str]] | None) -> list[str]:
+    if not slots:
+        return []
+    return ["Slots before:", *_bullets(slots["before"] or ["none"]), "Slots after:", *_bullets(slots["after"])]
 
 
 def _not_done(course: Mapping[str, Any]) -> list[str]:

@@ -28,24 +28,27 @@ def test_the_next_run_finishes_one_that_died_during_the_restart(site, node):
 
 def test_a_configuration_that_the_startd_will_not_run_on_is_rolled_back_and_not_tried_again(site, node):
     node.write("/etc/condor/config.d/50-slots", "SLOT_TYPE_1 = cpus=1, GPUs=1\nNUM_SLOTS_TYPE_1 = 2\n")
-    node.write("/etc/condor/config.d/51-static", "SLOT_TYPE_1_PARTITIONABLE = false\n")
+    node.write("/etc/condor/config.d/51-static", "SLOT1_EXECUTE = $(Scratch:$(EXECUTE))\n")
     assert "load the changed GPU inventory or slot settings" in site().output
     verified = node.read("/etc/condor/gpufleet/startd.conf")
 
-    run = site(fails=True, startd_gpu_enabled=False)
+    # Only the startd itself finds out that this is no folder.
+    fatal = {"startd_gpu_discovery_timeout": 77, "startd_gpu_attributes": {"Scratch": "x"}}
+    run = site(fails=True, **fatal)
     assert "[startd_failed]" in run.output
     assert "takes jobs again" in run.output
     assert node.read("/etc/condor/gpufleet/startd.conf") == verified
     assert len(jobs.gpu_report(node)["cuda"]) == 1
 
-    again = site(fails=True, startd_gpu_enabled=False)
+    again = site(fails=True, **fatal)
     assert "[change_rejected]" in again.output
     assert again.recap[NODE].changed == 0
-    assert site(check=True, startd_gpu_enabled=False, maintenance_retry=True).recap[NODE].changed
+    assert site(check=True, maintenance_retry=True, **fatal).recap[NODE].changed
 
 
 def test_slots_that_leave_a_gpu_out_never_count_as_success(site, node):
-    node.write("/etc/condor/config.d/50-slots", "SLOT_TYPE_1 = cpus=1, GPUs=1\nNUM_SLOTS_TYPE_1 = 1\n")
+    # The plan cannot foresee slots with a `minimal` share, so it is the verification that must notice.
+    node.write("/etc/condor/config.d/50-slots", "SLOT_TYPE_1 = minimal, cpus=1, GPUs=1\nNUM_SLOTS_TYPE_1 = 1\n")
     run = site(fails=True)
     assert f"lacks {jobs.hardware_gpus(node)[1]}" in run.output or f"lacks {jobs.hardware_gpus(node)[0]}" in run.output
     assert "/etc/condor/config.d/50-slots, line 1" in run.output

@@ -61,6 +61,10 @@ class Config:
     def get(self, knob: str) -> Setting | None:
         return self._settings.get(PREFIX + knob.upper()) or self._settings.get(knob.upper())
 
+    def is_only_prefixed(self, knob: str) -> bool:
+        """The startd finds its resources and a slot type's settings by their plain names, and misses such a knob."""
+        return PREFIX + knob.upper() in self._settings and knob.upper() not in self._settings
+
     def value(self, knob: str) -> str:
         setting = self.get(knob)
         return setting.value if setting else ""

@@ -42,6 +42,8 @@ class Assessment:
     startd: Startd | None
     state: state.State
     changes: list[Change]
+    # What the rehearsal of discovery gave.
+    inventory: guard.Inventory | None = None
 
     @property
     def cost(self) -> str:
@@ -195,6 +197,7 @@ def _rehearse_discovery(assessment: Assessment) -> Assessment:
     if not options or (assessment.cost != cost.RESTART and last_time not in (guard.FALLBACK, guard.FAILED)):
         return assessment
     inventory = guard.take_inventory(options, assessment.target.hardware)
+    assessment = dataclasses.replace(assessment, inventory=inventory)
     if inventory.problem and inventory.state in (guard.FAILED, guard.UNVERIFIED):
         raise Failure(inventory.problem)
     if inventory.problem and inventory.state == guard.FALLBACK:

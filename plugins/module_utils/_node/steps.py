@@ -14,6 +14,7 @@ from .assessment import Assessment, Wishes, assess, standing_problems
 from .reconfig import apply_without_restart
 from .restart import begin_idle_steps, closure_for, restart_when_idle
 from .selftest import SELFTEST_OPTIONS, Settings
+from .slot_preview import preview_slots
 from .target import Declaration
 
 DECLARATION_OPTIONS: dict[str, Any] = {
@@ -52,6 +53,7 @@ def configure(declaration: Declaration, wishes: Wishes, check_mode: bool) -> dic
         return {"changed": True, "diff": config_files.diff(declaration.texts), "plan": None}
     with state.locked_unless(check_mode):
         found = assess(declaration, wishes)
+        slots = preview_slots(found)
         diff, noted = _target_diff(found), _with_notes(found, wishes)
         applies = found.cost_of_files == cost.RECONFIG or (found.cost_of_files == cost.NONE and bool(diff))
         shows = bool(diff or found.changes) if check_mode else applies
@@ -62,7 +64,7 @@ def configure(declaration: Declaration, wishes: Wishes, check_mode: bool) -> dic
         if applies and not check_mode:
             found = apply_without_restart(found)
     plan = {**found.report(*standing_problems(found)), "applies_now": check_mode and (applies or has_notes)}
-    return {"changed": shows or has_notes, "diff": diff if shows else [], "plan": plan}
+    return {"changed": shows or has_notes, "diff": diff if shows else [], "plan": {**plan, "slots": slots}}
 
 
 def _with_notes(found: Assessment, wishes: Wishes) -> state.State:
