@@ -31,6 +31,9 @@ layouts:
   halves_leave_the_odd_gpu_out:
     config: "SLOT_TYPE_1 = 50%\nNUM_SLOTS_TYPE_1 = 2\nSTARTD.SLOT_TYPE_1_PARTITIONABLE = true"
     slots: [static 4 4000 a, static 4 4000 b]
+  prefix_beside_the_plain_name:
+    config: "use feature : StaticSlots(1, 1)\nstartd.slot_type_1_partitionable = True"
+    slots: [partitionable 8 8000 abc]
   constraints:
     config: |
       SLOT_TYPE_1 @=end

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,18 +27,19 @@ _RECORD = re.compile(
 )
 # HTCondor replaces this macro until none is left, so no configuration value can hold it in one piece.
 _DOLLAR_MACRO = re.compile(r"(?<=\$)(?=\(DOLLAR\))", re.IGNORECASE)
-_ORIGIN = re.compile(r"(?P<file>.*?), line (?P<line>\d{1,9})\b")
+_ORIGIN = re.compile(r"(?P<file>.*?), line (?P<line>\d{1,9})\b(?:, use (?P<template>\w+:\w+))?")
 
 
 @dataclass(frozen=True)
 class Setting:
-    """One knob and the line that won. Built-in and detected values have no file."""
+    """One knob and the line that won, which may `use` a template. Built-in and detected values have no file."""
 
     name: str
     value: str
     raw: str
     file: str | None = None
     line: int | None = None
+    template: str | None = None
 
     @property
     def knob(self) -> str:
@@ -46,14 +48,18 @@ class Setting:
 
     @property
     def where(self) -> str:
-        return f"{self.file}, line {self.line}" if self.file else "HTCondor's defaults"
+        through = f", use {self.template}" if self.template else ""
+        return f"{self.file}, line {self.line}{through}" if self.file else "HTCondor's defaults"
 
 
 class Config:
     """Settings by name, in any letter case. STARTD.X beats X, as it does in the startd."""
 
     def __init__(self, settings: Iterable[Setting]) -> None:
-        self._settings = {setting.name.upper(): setting for setting in settings}
+        listed = list(settings)
+        self._settings = {setting.name.upper(): setting for setting in listed}
+        # Where X and STARTD.X are both set, a dump shows STARTD.X twice.
+        self._times_listed = Counter(setting.knob for setting in listed)
 
     def __iter__(self) -> Iterator[Setting]:
         return (setting for name, setting in self._settings.items() if PREFIX + name not in self._settings)
@@ -63,7 +69,7 @@ class Config:
 
     def is_only_prefixed(self, knob: str) -> bool:
         """The startd finds its resources and a slot type's settings by their plain names, and misses such a knob."""
-        return PREFIX + knob.upper() in self._settings and knob.upper() not in self._settings
+        return PREFIX + knob.upper() in self._settings and self._times_listed[knob.upper()] == 1
 
     def value(self, knob: str) -> str:
         setting = self.get(knob)
@@ -126,4 +132,5 @@ def _setting(record: re.Match[str], notes: str) -> Setting:
         raw=(record["raw"] or record["block"] or "").strip(),
         file=origin["file"] if origin else None,
         line=int(origin["line"]) if origin else None,
+        template=origin["template"] if origin else None,
     )

@@ -36,7 +36,7 @@ def environment_trap(setting: Setting | None) -> Problem | None:
 def _resource_list(setting: Setting | None) -> Problem | None:
     if not setting or not setting.value:
         return None
-    if re.search(r"^\$|^/|discovery| -\w", setting.raw) and not setting.value.isdigit():
+    if re.search(r"^/|discovery|\s-\w", setting.value):
         return _trap(
             "command_as_gpu_list",
             setting,
