@@ -11,7 +11,7 @@ from typing import Any
 from ..plugin_utils._container_runtime_plan import plan_container_runtime
 from ..plugin_utils._htcondor_plan import plan_htcondor
 from ..plugin_utils._job_wrappers_plan import plan_job_wrappers
-from ..plugin_utils._maintenance_plan import describe_plan, describe_result, plan_course
+from ..plugin_utils._maintenance_plan import describe_plan, describe_result, plan_course, plan_removal
 from ..plugin_utils._mig_plan import plan_mig
 from ..plugin_utils._nvidia_driver_plan import plan_nvidia_driver
 from ..plugin_utils._plain import plain
@@ -33,6 +33,7 @@ class FilterModule:
             "container_runtime_plan": _as_data(plan_container_runtime),
             "job_wrappers_plan": _as_data(plan_job_wrappers),
             "maintenance_course": _as_data(plan_course),
+            "maintenance_removal": _as_data(plan_removal),
             "maintenance_preview": describe_plan,
             "maintenance_standing": standing_of,
             "maintenance_turn": after_turn,

@@ -79,7 +79,6 @@ def plan_course(
     half_done = node["idle_work"] and any(plan["awaits_reboot"] for plan in withheld.values())
     parked = bool(owed) and (half_done or node["gpu"]["status"] == "unavailable") and not node["undoing"]
     resumes = (node["idle_work"] or node["undoing"]) and not parked
-    evict_after = settings["gpufleet_evict_after"]
     return Course(
         needs_htcondor=needs_htcondor,
         kind=_kind(node["gpu"]),
@@ -89,7 +88,7 @@ def plan_course(
         parked=parked,
         resumes=resumes,
         may_reboot=not obstacle,
-        evict_after=None if evict_after == "never" else int(evict_after),
+        evict_after=_evict_after(settings),
         blockers="\n".join(map(str, blockers)),
         roles_to_prepare=[role for role, plan in plans.items() if plan["steps"]],
         steps=[step for plan in plans.values() for step in plan["steps"]],
@@ -109,6 +108,15 @@ def plan_course(
             },
         },
     )
+
+
+def plan_removal(settings: Mapping[str, Any]) -> Course:
+    """The node itself says what there is to remove."""
+    return Course(evict_after=_evict_after(settings))
+
+
+def _evict_after(settings: Mapping[str, Any]) -> int | None:
+    return None if settings["gpufleet_evict_after"] == "never" else int(settings["gpufleet_evict_after"])
 
 
 def _kind(gpu: Mapping[str, Any]) -> str:

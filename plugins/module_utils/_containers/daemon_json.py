@@ -26,6 +26,29 @@ def merged_text(current: str | None, settings: Mapping[str, Any]) -> str | None:
     return None if after == before else json.dumps(after, indent=2, ensure_ascii=False) + "\n"
 
 
+def unmerged_text(current: str | None, original: str | None, written: str) -> str | None:
+    """Takes back the change from `original` to `written`, and keeps the site's later ones. None is no file."""
+    if current is None:
+        return None
+    now, before = _parse(current), _parse(original)
+    after = _unmerge(now, before, _parse(written))
+    if after == now:
+        return current
+    return original if after == before else json.dumps(after, indent=2, ensure_ascii=False) + "\n"
+
+
+def _unmerge(now: Mapping[str, Any], before: Mapping[str, Any], written: Mapping[str, Any]) -> dict[str, Any]:
+    kept = dict(now)
+    for key in now.keys() & written.keys():
+        if now[key] == written[key] and key in before:
+            kept[key] = before[key]
+        elif now[key] == written[key]:
+            del kept[key]
+        elif all(isinstance(value, Mapping) for value in (now[key], written[key], before.get(key, {}))):
+            kept[key] = _unmerge(now[key], before.get(key, {}), written[key])
+    return kept
+
+
 def _parse(text: str | None) -> dict[str, Any]:
     try:
         # Docker accepts an empty file, and a byte order mark.

@@ -14,6 +14,7 @@ from . import kernels, setup, users
 # Under /run, since a reboot settles both.
 _OWED = Path("/run/gpufleet-driver-reload-owed")
 _REFUSED = Path("/run/gpufleet-driver-reload-refused")
+MARKS = (_OWED, _REFUSED)
 # Units that make again what a new module lacks.
 _AFTERWARDS = ("gpufleet-mig.service",)
 _SERVICE_SECONDS = 900

@@ -14,7 +14,7 @@ from .._packages.model import Wish, fits, upstream, version_key
 from .._packages.staging import Staged, Store
 from .._system.errors import Failure, Problem
 from .._system.polling import poll
-from . import idle_work, paths, state
+from . import idle_work, originals, paths, state
 
 _PACKAGE = "condor"
 # Also read by apt, so only what POSIX has.
@@ -51,6 +51,7 @@ def prepare(version: str, check_mode: bool) -> dict[str, Any]:
     if check_mode:
         return _result(before, {"version": version, "held": True})
     with state.locked(paths.PACKAGE_LOCK):
+        originals.note_holds(originals.HTCONDOR_HOLDS, store.manager.installed())
         store.manager.hold([_PACKAGE])
         staged = store.load()
         if not staged or staged.stage == staging.FETCHED:

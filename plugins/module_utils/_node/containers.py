@@ -82,7 +82,7 @@ def _docker(hardware: GpuReport, settings: Mapping[str, Any]) -> dict[str, Any]:
     stale = cdi.why_stale(hardware)
     return {
         **docker_daemon.observe(settings),
-        "admits_condor": _in_docker_group(),
+        "admits_condor": in_docker_group(),
         "has_toolkit": cdi.find_toolkit() is not None,
         "cdi_exists": os.path.exists(CDI_SPEC),
         "cdi_stale": stale,
@@ -96,7 +96,7 @@ def _ssh_library_misplaced() -> bool:
     return paths.SSH_LIBRARY.exists() and link.parent.is_dir() and not os.path.lexists(link)
 
 
-def _in_docker_group() -> bool:
+def in_docker_group() -> bool:
     try:
         return DAEMON_USER in grp.getgrnam("docker").gr_mem
     except KeyError:

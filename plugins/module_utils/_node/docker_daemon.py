@@ -15,6 +15,7 @@ from .._containers import daemon_json
 from .._system.errors import Failure, Problem
 from .._system.files import read_text, write_atomically
 from .._system.process import SYSTEM_PATH, Outcome, excerpt, run_system
+from . import originals
 
 _CONFIG = Path(daemon_json.PATH)
 # There from just before daemon.json changes until Docker has loaded it. A reboot does that too.
@@ -53,9 +54,50 @@ def converge(settings: Mapping[str, Any], may_restart: bool, check_mode: bool) -
     return {"changed": changed, "diff": [texts] if changed and after else []}
 
 
+def site_text() -> str | None:
+    """daemon.json without what the collection is known to have put in it."""
+    record, current = originals.load(originals.DAEMON_JSON), read_text(_CONFIG)
+    return daemon_json.unmerged_text(current, record["site"], record["written"]) if record else current
+
+
+def restore() -> None:
+    """Puts the site's daemon.json back. The restart stays owed while a container runs, whoever started it."""
+    if _is_running():
+        _UNLOADED.touch()
+    text = site_text()
+    if text != read_text(_CONFIG):
+        _write(text)
+    if owes_restart() and not runs_containers():
+        outcome = _restart()
+        if not outcome.ok:
+            message = f"Docker does not start on the site's own {_CONFIG}: systemctl {outcome.describe()}."
+            raise Failure(Problem("docker_failed", message, "See `journalctl -u docker`, mend the file and run again."))
+        _UNLOADED.unlink()
+
+
+def owes_restart() -> bool:
+    return _UNLOADED.exists()
+
+
+def forget_restart() -> bool:
+    """Returns whether one was owed."""
+    was_owed = owes_restart()
+    _UNLOADED.unlink(missing_ok=True)
+    return was_owed
+
+
+def runs_containers() -> bool:
+    """True also if Docker runs and does not say."""
+    if not _is_running():
+        return False
+    outcome = run_system("docker", "ps", "--quiet")
+    return not outcome.ok or bool(outcome.stdout.strip())
+
+
 def _load(before: str | None, after: str | None, was_running: bool) -> None:
     _UNLOADED.touch()
     if after is not None:
+        originals.note(originals.DAEMON_JSON, site=site_text(), written=after)
         _write(after)
     # The one moment when a reload can take a GPU from no job. It brings the CDI spec's drop-in into effect.
     run_system("systemctl", "daemon-reload")

@@ -15,7 +15,7 @@ from .._packages import staging
 from .._packages.staging import Staged, Store
 from .._system.errors import Failure, Problem, RebootNeeded
 from .._system.files import read_text
-from . import idle_work, paths, state
+from . import idle_work, originals, paths, state
 from .assessment import PROBE_SECONDS
 
 
@@ -41,6 +41,7 @@ def prepare(work: Work, check_mode: bool) -> dict[str, Any]:
     with state.locked(paths.PACKAGE_LOCK):
         before = _summary(store)
         if store:
+            originals.note_holds(originals.DRIVER_HOLDS, store.manager.installed())
             _prepare_packages(work, store)
             change.hold(store)
         nouveau_is_bound = any(gpu.kernel_driver in ("nouveau", "nova_core") for gpu in survey(PROBE_SECONDS).devices)

@@ -18,6 +18,7 @@ SELFTEST = STATE_DIR / "selftest.json"
 # Under /run, so that the reboot clears it.
 REBOOTING = Path("/run/gpufleet-rebooting")
 GPUS = STATE_DIR / "gpus.json"
+ORIGINALS = STATE_DIR / "originals"
 HEALTH = Path("/run/gpufleet/health.json")
 
 LIB_DIR = Path("/usr/local/lib/gpufleet")

@@ -8,6 +8,7 @@ from typing import Any
 from .._condor.config import Config, read_config
 from .._system.errors import Failure, Problem
 from .._system.process import SYSTEM_PATH, run
+from . import originals
 
 
 def is_missing(config: Config) -> bool:
@@ -30,6 +31,7 @@ def build(apptainer: str, check_mode: bool) -> dict[str, Any]:
             message = f"HTCondor's test image {image} is missing, and `{apptainer} build` {outcome.describe()}."
             raise Failure(Problem("sif_test_failed", message, "Check that Apptainer has mksquashfs and room in /tmp."))
         unfinished.chmod(0o755)
+        originals.note(originals.SIF_TEST, path=str(image))
         unfinished.replace(image)
     return {"changed": True, "diff": {"before": {"image": None}, "after": {"image": str(image)}}}
 

@@ -28,6 +28,11 @@
     settings: "{{ __maintenance_checked.settings.container_runtime_docker_settings }}"
   when: __maintenance_plans.container_runtime.starts_docker
 
+- name: Note for a removal that the condor user could not run Docker
+  gpufleet.htcondor.node_addition:
+    name: docker_group
+  when: __maintenance_plans.container_runtime.admits_condor
+
 - name: Let the condor user run Docker
   ansible.builtin.user:
     name: condor

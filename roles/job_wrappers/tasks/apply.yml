@@ -32,9 +32,15 @@
   register: __job_wrappers_library
 
 - name: Link it to where HTCondor looks, which Debian's package omits
-  ansible.builtin.file:
-    src: "{{ __maintenance_plans.job_wrappers.ssh_library | first }}"
-    path: "{{ __maintenance_plans.job_wrappers.ssh_library | last }}"
-    state: link
-    follow: false
   when: __job_wrappers_library.results | default([]) | map(attribute='stat.exists') | list == [true, false]
+  block:
+    - name: Note for a removal that the link is ours
+      gpufleet.htcondor.node_addition:
+        name: ssh_library_link
+
+    - name: Make the link
+      ansible.builtin.file:
+        src: "{{ __maintenance_plans.job_wrappers.ssh_library | first }}"
+        path: "{{ __maintenance_plans.job_wrappers.ssh_library | last }}"
+        state: link
+        follow: false

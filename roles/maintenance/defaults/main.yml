@@ -10,3 +10,4 @@ gpufleet_evict_after: never  # noqa: var-naming[no-role-prefix]
 gpufleet_selftest: true  # noqa: var-naming[no-role-prefix]
 maintenance_restart: false
 maintenance_retry: false
+maintenance_return_to_service: false

@@ -63,3 +63,9 @@ argument_specs:
         description: Clear the failure of a change that was rolled back, which halts the rollout, and try it again.
         type: bool
         default: false
+      maintenance_return_to_service:
+        description:
+          - Let the C(remove) playbook go ahead although that lifts an administrator's cordon, or offers a GPU that is
+            out of service.
+        type: bool
+        default: false

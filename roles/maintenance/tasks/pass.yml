@@ -38,5 +38,5 @@
     __maintenance_progress: "{{ __maintenance_orders }}"
 
 - name: Act
-  ansible.builtin.include_tasks: act.yml
+  ansible.builtin.include_tasks: "{{ 'remove_act.yml' if __maintenance_removes is defined else 'act.yml' }}"
   when: inventory_hostname in __maintenance_orders.act

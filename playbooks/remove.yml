@@ -1,0 +1,12 @@
+---
+- name: Take the collection off nodes
+  hosts: "{{ gpufleet_hosts | default('gpu_nodes', true) }}"
+  become: true
+  gather_facts: false
+  tasks:
+    - name: Remove it through maintenance
+      ansible.builtin.import_role:
+        name: gpufleet.htcondor.maintenance
+        tasks_from: remove
+      vars:
+        __maintenance_removes: true

@@ -1,0 +1,116 @@
+"""Why the collection must not be taken off a node yet, and what the site should know if it is. Touches nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+from .._condor.config import Config
+from .._condor.gpu_ids import OFFLINE_KNOB, abbreviates, offline_ids
+from .._condor.policy import role_problem
+from .._system.errors import Problem
+from .._system.files import digest
+from . import gpu_record, paths
+from .gpu_record import Card
+from .state import State
+
+# Stands where a change of site's has its fingerprints.
+REMOVAL = "removal"
+_OVERRIDE = "Or run with maintenance_return_to_service=true."
+_SHORT_ID = len("GPU-c659279d")
+
+
+def runs_startd(site: Config | None) -> bool:
+    return site is not None and role_problem(site) is None
+
+
+def fingerprint(site: Config) -> str:
+    return digest({found.knob: found.raw for found in site.from_files()})
+
+
+def unfinished_work(remembered: State, packages_half_done: bool) -> list[Problem]:
+    """Its way back is among the files that would go."""
+    closure = remembered.closure
+    is_under_way = closure and (closure.idle_work or closure.undoing) and closure.declared != REMOVAL
+    if not is_under_way and not packages_half_done:
+        return []
+    message = "An earlier run has left a change half made or half undone."
+    return [Problem("change_unfinished", message, "Run the site playbook, which finishes it, and then this one.")]
+
+
+def repeated_failure(remembered: State, site: Config) -> list[Problem]:
+    rejection = remembered.rejection
+    if not rejection or (rejection.declared, rejection.target) != (REMOVAL, fingerprint(site)):
+        return []
+    message = f"The removal was rolled back before, so it is not tried again: {rejection.reason}"
+    return [Problem("change_rejected", message, "Change the site's configuration, or run with maintenance_retry=true.")]
+
+
+def references(site: Config) -> list[Problem]:
+    return [
+        Problem(
+            "site_needs_collection",
+            f"{setting.where}: {setting.name} names a file of the collection's, which would be gone.",
+            "Change or delete that line.",
+        )
+        for setting in site.from_files()
+        if any(f"{folder}/" in f"{setting.value}/" for folder in (paths.LIB_DIR, paths.CONFIG_DIR))
+    ]
+
+
+def returns_to_service(remembered: State, cards: Sequence[Card], site: Config) -> list[Problem]:
+    """What only the collection's files keep from jobs."""
+    if not runs_startd(site):
+        return []
+    problems = []
+    if remembered.cordon:
+        message = f"Removal would lift an administrator's cordon: {remembered.cordon.reason}"
+        remedy = f"Run uncordon, or set START = false in the site's own configuration and then do. {_OVERRIDE}"
+        problems.append(Problem("would_return_to_service", message, remedy))
+    listed = offline_ids(site)
+    for card in cards:
+        for outage in card.outages:
+            unlisted = [uuid for uuid in outage.ids if not any(abbreviates(name, uuid) for name in listed)]
+            if unlisted:
+                message = f"Removal would offer a GPU to jobs again. {gpu_record.describe(card, outage).message}"
+                problems.append(Problem("would_return_to_service", message, _keep_out(unlisted), card.pci_address))
+    return problems
+
+
+def offered_again(cards: Sequence[Card], advertised: Collection[str]) -> list[Problem]:
+    """The startd compares ids as text, so only it can show that the site's list works."""
+    back = [uuid for uuid in gpu_record.offline_ids(cards) if uuid in advertised]
+    message = f"On the site's own configuration the startd offers {', '.join(back)}, which is out of service."
+    return [Problem("would_return_to_service", message, _keep_out(back))] if back else []
+
+
+def forecast(site: Config, current: Config, has_links: bool) -> list[Problem]:
+    """What the node loses with the collection, as far as that shows beforehand."""
+    if not runs_startd(site):
+        message = "The site's own configuration has no STARTD in DAEMON_LIST, so without ours the node runs no jobs."
+        remedy = "To keep it in the pool, give it CONDOR_HOST, `use role : execute` and a credential of its own."
+        return [Problem("leaves_pool", message, remedy)] if runs_startd(current) else []
+    problems = []
+    ours, theirs = current.value("COLLECTOR_HOST"), site.value("COLLECTOR_HOST")
+    if ours != theirs:
+        message = f"The node's collector is {ours}, and in the site's own configuration it is {theirs or 'not set'}."
+        problems.append(Problem("leaves_pool", message, "To keep it in the pool, set CONDOR_HOST there."))
+    if has_links:
+        message = f"Without the links in {paths.DRIVER_LINKS}, condor_gpu_discovery finds no GPU here."
+        remedy = (
+            "Link libcuda.so to the driver's libcuda.so.1 in a folder that the linker knows, before the startd starts."
+        )
+        problems.append(Problem("site_lacks_gpus", message, remedy))
+    return problems
+
+
+def missing_gpus(advertised: set[str], expected: set[str]) -> list[Problem]:
+    message = (
+        f"On the site's own configuration the startd does not advertise {', '.join(sorted(expected - advertised))}."
+    )
+    remedy = "If that is not meant, the audit playbook says where they are lost, and site brings them back."
+    return [Problem("site_lacks_gpus", message, remedy)] if expected - advertised else []
+
+
+def _keep_out(uuids: Sequence[str]) -> str:
+    forms = " ".join(form for uuid in uuids for form in (uuid[:_SHORT_ID], uuid))
+    return f"Add `{OFFLINE_KNOB} = $({OFFLINE_KNOB}) {forms}` to the site's own configuration. {_OVERRIDE}"
