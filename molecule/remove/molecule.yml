@@ -1,4 +1,4 @@
 ---
-# Hand-built nodes with faults that administrators have reported. Each test breaks them first, then runs site.
+# Hand-built nodes get the collection, and lose it again.
 scenario:
   test_sequence: [destroy, create, verify, destroy]

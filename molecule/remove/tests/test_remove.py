@@ -3,6 +3,7 @@
 import concurrent.futures
 
 import pytest
+
 from lab import jobs
 
 # One has GPU settings of its own and a job. The other comes to depend on the collection for its place in the pool.
