@@ -12,6 +12,7 @@ from ansible.plugins.action import ActionBase
 # The controller imports this file once, and a filter anew in the worker of every task that uses it.
 from ..filter import plans  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._system.errors import Failure
+from ..plugin_utils._policy.plan import what_to_observe
 from ..plugin_utils._variable_rules import roles_to_apply
 from ..plugin_utils._variables import check_variables, resolver, unknown_names
 
@@ -31,4 +32,5 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             return {"failed": True, "msg": str(failure), "problems": problems}
         warnings = [f"{name} means nothing to this release, and is ignored." for name in unknown_names(variables)]
         roles = roles_to_apply(settings.get("gpufleet_roles", []) if arguments["roles"] is None else arguments["roles"])
-        return {"changed": False, "settings": settings, "roles": roles, "warnings": warnings}
+        policy = None if arguments["only"] else what_to_observe(settings)
+        return {"changed": False, "settings": settings, "roles": roles, "policy": policy, "warnings": warnings}

@@ -30,6 +30,18 @@ options:
     description: Also observe the driver's packages, modules and users, not counting these services among the last.
     type: list
     elements: str
+  policy:
+    description: Also observe what scheduling policies build on.
+    type: dict
+    suboptions:
+      raw_lines:
+        description: Configuration to read as the last of the site's own.
+        type: str
+        default: ""
+      ask_negotiator:
+        description: Whether to ask the pool's negotiator about preemption.
+        type: bool
+        default: false
 """
 
 EXAMPLES = r"""
@@ -59,6 +71,10 @@ node:
     gpu:
       description: The facts of M(gpufleet.htcondor.gpu_facts).
       type: dict
+    cards:
+      description: The NVIDIA cards that the node has or has had.
+      type: list
+      elements: dict
     driver:
       description: With O(driver_services), the driver's packages, its modules by kernel, and any change under way.
       type: dict
@@ -66,7 +82,8 @@ node:
       description:
         - Null where HTCondor is not installed.
         - Otherwise its C(version), C(starts_at_boot) and the kind of C(security) that the collection has set up.
-        - Also the C(site_settings), C(start_knobs), C(offline_aliases) and C(traps) of the site's own configuration.
+        - Also the C(site_settings), C(offline_aliases) and C(traps) of the site's own configuration.
+        - With O(policy), its C(policy_settings), the size and types of its C(slots), and the C(negotiator)'s answer.
       type: dict
     htcondor_package:
       description: Its C(version), whether it is C(held), and any change under way. Null if it was not observed.
@@ -111,7 +128,13 @@ def report(module: AnsibleModule) -> dict[str, Any]:
     given = module.params
     return {
         "changed": False,
-        "node": observe(given["knobs"], given["docker_settings"], given["driver_services"], given["htcondor_package"]),
+        "node": observe(
+            given["knobs"],
+            given["docker_settings"],
+            given["driver_services"],
+            given["htcondor_package"],
+            given["policy"],
+        ),
     }
 
 
@@ -121,6 +144,13 @@ def main() -> None:
         "docker_settings": {"type": "dict"},
         "htcondor_package": {"type": "bool", "default": False},
         "driver_services": {"type": "list", "elements": "str"},
+        "policy": {
+            "type": "dict",
+            "options": {
+                "raw_lines": {"type": "str", "default": ""},
+                "ask_negotiator": {"type": "bool", "default": False},
+            },
+        },
     }
     finish(AnsibleModule(argument_spec=options, supports_check_mode=True), report)
 

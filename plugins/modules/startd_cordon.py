@@ -33,6 +33,12 @@ options:
   evict_after:
     description: With O(state=closed), evict the jobs of a node that has been closed for this many seconds.
     type: int
+  backfill:
+    description:
+      - With O(state=closed), admit jobs that give way for as long as others run.
+      - With V(false), those that were admitted are evicted if no others are left.
+    type: bool
+    default: false
   wait:
     description: With O(state=idle), seconds to wait. With zero or less, the module looks once.
     type: int
@@ -75,7 +81,8 @@ def set_cordon(module: AnsibleModule) -> dict[str, Any]:
         return steps.reopen(declaration, run, module.check_mode)
     if module.params["state"] == "idle":
         return steps.await_idle(declaration, run, module.params["wait"], module.check_mode)
-    return steps.close(declaration, run, module.params["restart"], module.params["evict_after"], module.check_mode)
+    terms = steps.Closing(module.params["restart"], module.params["evict_after"], module.params["backfill"])
+    return steps.close(declaration, run, terms, module.check_mode)
 
 
 def main() -> None:
@@ -85,6 +92,7 @@ def main() -> None:
         "evict_after": {"type": "int"},
         "state": {"type": "str", "choices": ["closed", "idle", "open"], "required": True},
         "restart": {"type": "bool", "default": False},
+        "backfill": {"type": "bool", "default": False},
         "wait": {"type": "int", "default": 0},
     }
     finish(AnsibleModule(argument_spec=options, supports_check_mode=True), set_cordon)

@@ -19,7 +19,7 @@ REBOOT = "reboot"
 _MOST_JOBS_NAMED = 8
 # These say how a run goes about its work, and not what a node is to be.
 _OF_THE_RUN = re.compile(
-    r"gpufleet_(hosts|roles|wait|max_unavailable|evict_after|reason|gpu|report_dir)|maintenance_\w+"
+    r"gpufleet_(hosts|roles|wait|max_unavailable|evict_after|backfill|reason|gpu|report_dir)|maintenance_\w+"
 )
 _NO_STARTD: dict[str, Any] = {key: [] for key in ("changes", "foreign_changes", "problems", "advertised", "expected")}
 _WITHOUT_HTCONDOR = {"nvidia_driver"}
@@ -170,6 +170,7 @@ def describe_result(
         lines += ["Someone has stopped the startd. Start it, or run with maintenance_restart=true."] * bool(
             standing.get("stopped")
         )
+        lines += ["Meanwhile its free GPUs take backfill jobs."] if standing.get("backfilling") else []
         lines += ["A later run has taken the node over."] if standing.get("superseded") else []
         lines += [f"Waiting for {turn}."] if turn and not plan["closed"] else []
     elif not standing.get("running"):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..module_utils._condor.classad import split_list
-from ..module_utils._condor.config import Config, Setting, config_literal, escape
+from ..module_utils._condor.config import Config, Setting, config_literal
 from ..module_utils._condor.discovery import PROGRAM
 from ..module_utils._condor.traps import environment_trap
 from ..module_utils._condor.version import Version, parse_version
@@ -16,7 +16,7 @@ from ..module_utils._system.errors import Problem
 from ..module_utils._system.files import digest
 from ._node_programs import program_sources
 from ._plans import RolePlan
-from ._variable_rules import GUARD_OWNED_ARGUMENT
+from ._policy.plan import Policy, plan_policy, raw_lines
 
 OLDEST_RELEASE = Version(23, 0, 0)
 _LINKING_MENDS = ("nvml_library_missing", "probe_unavailable")
@@ -27,13 +27,13 @@ class StartdGpuPlan(RolePlan):
     packages: list[str] = field(default_factory=list)
     uses_apt: bool = False
     pynvml_from_pip: bool = False
-    inventory_command: str = ""
+    policy: Policy = field(default_factory=Policy)
+    raw_lines: str = ""
     keeps_site_environment: bool = False
+    has_monitor: bool = False
     adds_resource_name: bool = False
     offline_aliases: list[str] = field(default_factory=list)
     attribute_literals: dict[str, str] = field(default_factory=dict)
-    # The forms of START that get the gate for GPU jobs.
-    start_knobs: list[str] = field(default_factory=list)
     health_period: int | None = None
     health_publisher: str = str(paths.HEALTH_PUBLISHER)
     needs_support: bool = False
@@ -42,21 +42,25 @@ class StartdGpuPlan(RolePlan):
 
 def plan_startd_gpu(node: Mapping[str, Any], settings: Mapping[str, Any]) -> StartdGpuPlan:
     installed = node["htcondor"] or {"site_settings": {}, "traps": [], "offline_aliases": [], "version": None}
-    site = Config(Setting(**setting) for setting in installed["site_settings"].values())
+    site = Config(
+        Setting(**one) for one in (*installed["site_settings"].values(), *installed.get("policy_settings", ()))
+    )
     environment = site.get("ENVIRONMENT_FOR_AssignedGPUs")
     resource_names = split_list(site.value("MACHINE_RESOURCE_NAMES").lower())
     plan = StartdGpuPlan(
         problems=[_overridden(Problem(**trap)) for trap in installed["traps"]] + _replaced_inventory(site),
         blockers=_release_problems(installed["version"]) + _knob_clashes(site, settings["startd_gpu_attributes"]),
-        inventory_command=_inventory_command(site, settings),
+        raw_lines=raw_lines(settings),
         keeps_site_environment=bool(
             environment and environment.file and environment.value and not environment_trap(environment)
         ),
+        has_monitor="gpus_monitor" in split_list(site.value("STARTD_CRON_JOBLIST").lower()),
         adds_resource_name=bool(resource_names) and "gpus" not in resource_names,
         offline_aliases=installed["offline_aliases"],
         attributes=settings["startd_gpu_attributes"],
         attribute_literals={name: config_literal(value) for name, value in settings["startd_gpu_attributes"].items()},
     )
+    plan.policy = plan_policy(node, site, settings, plan)
     _plan_support(plan, node, settings)
     plan.needs_support = bool(plan.steps)
     _plan_health(plan, node, settings)
@@ -64,10 +68,11 @@ def plan_startd_gpu(node: Mapping[str, Any], settings: Mapping[str, Any]) -> Sta
 
 
 def _plan_health(plan: StartdGpuPlan, node: Mapping[str, Any], settings: Mapping[str, Any]) -> None:
-    if settings["startd_gpu_enabled"]:
-        plan.start_knobs = node["htcondor"]["start_knobs"] if node["htcondor"] else ["START"]
+    if plan.policy.offers_gpus:
         plan.health_period = settings["startd_gpu_health_period"] if settings["startd_gpu_health"] else None
-        plan.problems += [Problem(**problem) for problem in node["health"]["problems"]]
+        # Our own layouts outlast a lost GPU.
+        moot = ("slots_count_gpus",) if plan.policy.layout.types else ()
+        plan.problems += [Problem(**found) for found in node["health"]["problems"] if found["code"] not in moot]
     period = plan.health_period
     plan.changes_timer = node["health"]["timer"] != {"installed": period is not None, "period": period}
     if plan.changes_timer:
@@ -76,12 +81,8 @@ def _plan_health(plan: StartdGpuPlan, node: Mapping[str, Any], settings: Mapping
 
 def _plan_support(plan: StartdGpuPlan, node: Mapping[str, Any], settings: Mapping[str, Any]) -> None:
     faults = [Problem(**problem) for problem in node["gpu"]["problems"]]
-    if (
-        settings["startd_gpu_enabled"]
-        and node["gpu"]["status"] == "unavailable"
-        and not node["health"]["all_faults_known"]
-    ):
-        plan.gpu_blockers = faults
+    if plan.policy.offers_gpus and node["gpu"]["status"] == "unavailable" and not node["health"]["all_faults_known"]:
+        plan.gpu_blockers += faults
 
     if not node["python"]["has_pynvml"] and settings["gpufleet_install_packages"]:
         package = settings["startd_gpu_pynvml_package"]
@@ -97,26 +98,6 @@ def _plan_support(plan: StartdGpuPlan, node: Mapping[str, Any], settings: Mappin
         plan.mends_gpus |= all(fault.code in _LINKING_MENDS for fault in plan.gpu_blockers)
     if node["programs"] != digest(program_sources()):
         plan.steps.append("install the discovery guard and the other node programs")
-
-
-def _inventory_command(site: Config, settings: Mapping[str, Any]) -> str:
-    if not settings["startd_gpu_enabled"]:
-        return f"{paths.GUARD} --disabled"
-    arguments = settings["startd_gpu_discovery_args"]
-    if arguments is None:
-        arguments = [escape(word) for word in _site_arguments(site) if not GUARD_OWNED_ARGUMENT.fullmatch(word)]
-    # Whole UUIDs: newer CUDA releases refuse a list of short ones.
-    discovery = [f"$(LIBEXEC)/{PROGRAM}", "-properties", *arguments, "-uuid"]
-    return " ".join([str(paths.GUARD), "--timeout", str(settings["startd_gpu_discovery_timeout"]), *discovery])
-
-
-def _site_arguments(site: Config) -> list[str]:
-    """What the site passes to discovery today, so that adopting a node keeps, say, its shared GPUs."""
-    program, *arguments = site.value("MACHINE_RESOURCE_INVENTORY_GPUs").split() or [""]
-    if program.endswith(PROGRAM):
-        return arguments
-    automatic = site.value("STARTD_DETECT_GPUS")
-    return (automatic if automatic.startswith("-") else site.value("GPU_DISCOVERY_EXTRA")).split()
 
 
 def _replaced_inventory(site: Config) -> list[Problem]:

@@ -13,6 +13,8 @@ from ..module_utils._node.credentials import token_issuer
 from ..module_utils._node.health_timer import LONGEST_PERIOD, SHORTEST_PERIOD
 from ._container_rules import COMPONENTS, container_rules
 from ._driver_rules import driver_rules
+from ._policy.discovery import GUARD_OWNED_ARGUMENT
+from ._policy.rules import policy_rules
 
 # Variable, complaint, remedy.
 Broken = tuple[str, str, str]
@@ -56,8 +58,6 @@ _RESERVED_ATTRIBUTES = re.compile(
     r"|(startd|machine_resource|slot_type|slot\d+|sec|allow|deny)_\w*",
     re.IGNORECASE,
 )
-# These make discovery print something other than an inventory of UUIDs.
-GUARD_OWNED_ARGUMENT = re.compile(r"--?(by-i\w*|short-uuid|uu\w*|verb\w*|diag\w*|config|cron|prop\w*)")
 
 
 def roles_to_apply(wanted: Collection[str]) -> list[str]:
@@ -86,6 +86,7 @@ def broken_rules(values: Mapping[str, Any]) -> Iterator[Broken]:
     yield from driver_rules(values)
     yield from broken_entries("mig_layout", values["mig_layout"])
     yield from container_rules(values)
+    yield from policy_rules(values)
     yield from _attribute_rules(values["startd_gpu_attributes"])
 
 

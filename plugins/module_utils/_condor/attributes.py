@@ -15,6 +15,7 @@ CORDONED = "GPUFleetCordoned"
 CORDON_REASON = "GPUFleetCordonReason"
 CORDON_SINCE = "GPUFleetCordonSince"
 CORDONED_BY = "GPUFleetCordonedBy"
+BACKFILLING = "GPUFleetBackfilling"
 FAILURE = "GPUFleetFailure"
 # Lists, with one item for each GPU that is out of service.
 OFFLINE_GPUS = "GPUFleetOfflineGPUs"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from .._system.process import Outcome, excerpt
 from .classad import Ad, parse_ad, split_list
@@ -26,6 +27,18 @@ class Discovery:
     ad: Ad = field(default_factory=lambda: Ad({}))
     error: str | None = None
     said: str = ""
+
+
+class Sharing(NamedTuple):
+    jobs: int
+    divides_memory: bool
+
+
+def sharing(arguments: Sequence[str]) -> Sharing:
+    """What -repeat and -divide ask for. The last flag wins, and keeps an earlier one's number if it has none."""
+    asked = re.findall(r"(?<!\S)--?(divide|repeat)(?: (\d{1,4}))?(?!\S)", " ".join(arguments))
+    numbers = [int(number) for _flag, number in asked if number]
+    return Sharing(max(numbers[-1], 1) if numbers else 2, asked[-1][0] == "divide") if asked else Sharing(1, False)
 
 
 def run_discovery(command: Sequence[str], timeout: float) -> Discovery:

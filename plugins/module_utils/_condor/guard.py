@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .._gpu.model import NVIDIA, GpuReport
 from .._gpu.survey import survey
 from .._system.errors import Problem
 from .._system.linker import Linker
 from . import attributes
+from .classad import split_list
 from .discovery import DETECTED, REPORTED_ERROR, Discovery, run_discovery
 from .driver_libraries import library_problem
+from .exclusion import ids_without_excluded, without_excluded
 from .gpu_ids import attribute_name, resolve
 from .nvml_inventory import inventory_from_nvml
+from .slot_groups import Group, labelled, parse_group
 
 # The values of GPUFleetDiscovery.
 OK = "ok"
@@ -35,6 +38,10 @@ class GuardOptions:
     disabled: bool
     # The PCI addresses of the cards that are out of service.
     offline: Collection[str] = ()
+    # The ids that the startd will pass over.
+    offline_ids: Collection[str] = ()
+    excluded: Collection[str] = ()
+    groups: Sequence[Group] = ()
 
 
 @dataclass(frozen=True)
@@ -58,11 +65,13 @@ def parse_options(arguments: Sequence[str]) -> GuardOptions:
     )
     parser.add_argument("--timeout", type=float, default=120, help="seconds for each look at the GPUs")
     parser.add_argument("--disabled", action="store_true", help="offer no GPUs, on purpose")
+    parser.add_argument("--exclude", action="append", default=[], help="a card's PCI address or a MIG slice's UUID")
+    parser.add_argument("--group", action="append", default=[], type=parse_group, help="MODEL=2/3: label a slot's GPUs")
     parser.add_argument("command", nargs=argparse.REMAINDER, help="condor_gpu_discovery and its arguments")
     parsed = parser.parse_args(arguments)
     if not parsed.disabled and not parsed.command:
         parser.error("name the discovery program, or give --disabled")
-    return GuardOptions(parsed.command, parsed.timeout, parsed.disabled)
+    return GuardOptions(parsed.command, parsed.timeout, parsed.disabled, excluded=parsed.exclude, groups=parsed.group)
 
 
 def take_inventory(options: GuardOptions, hardware: GpuReport | None = None) -> Inventory:
@@ -70,7 +79,16 @@ def take_inventory(options: GuardOptions, hardware: GpuReport | None = None) -> 
         return Inventory(DISABLED)
     # Discovery goes first: after a boot it is what loads the driver, which the survey never does.
     discovery = run_discovery(options.command, options.timeout)
-    hardware = hardware or survey(options.timeout)
+    hardware = without_excluded(hardware or survey(options.timeout), options.excluded)
+    inventory = _inventory(replace(discovery, ids=ids_without_excluded(discovery, options.excluded)), hardware, options)
+    return replace(inventory, gpus=arranged(inventory.gpus, options, hardware))
+
+
+def arranged(gpus: dict[str, object], options: GuardOptions, hardware: GpuReport) -> dict[str, object]:
+    return labelled(gpus, options.groups, hardware, options.offline_ids) if options.groups else gpus
+
+
+def _inventory(discovery: Discovery, hardware: GpuReport, options: GuardOptions) -> Inventory:
     excused = all_faults_known(hardware, options.offline)
     inventory = Inventory(DEGRADED, problem=hardware.problems[0]) if excused else judge(discovery, hardware)
     if inventory.state != FAILED:
@@ -84,8 +102,8 @@ def take_inventory(options: GuardOptions, hardware: GpuReport | None = None) -> 
     lost = next((problem for problem in hardware.problems if problem.code == "gpu_lost"), None)
     if lost and REPORTED_ERROR in discovery.ad:
         # Discovery is sound, but gives up on all GPUs when one does not answer.
-        return Inventory(DEGRADED, inventory_from_nvml(hardware), lost)
-    return Inventory(FALLBACK, inventory_from_nvml(hardware), cause)
+        return Inventory(DEGRADED, inventory_from_nvml(hardware, options.command), lost)
+    return Inventory(FALLBACK, inventory_from_nvml(hardware, options.command), cause)
 
 
 def all_faults_known(hardware: GpuReport, offline: Collection[str]) -> bool:
@@ -101,7 +119,7 @@ def judge(discovery: Discovery, hardware: GpuReport) -> Inventory:
     fault = next(iter(hardware.problems), None)
     if not usable:
         if discovery.ids and fault and fault.code in _BLIND_CODES:
-            return Inventory(UNVERIFIED, dict(discovery.ad), fault)
+            return Inventory(UNVERIFIED, _only(discovery, discovery.ids), fault)
         return Inventory(FAILED, problem=fault or _no_gpu_problem())
 
     uuids = {gpu_id: resolve(gpu_id, hardware, discovery.ad) for gpu_id in discovery.ids}
@@ -109,10 +127,13 @@ def judge(discovery: Discovery, hardware: GpuReport) -> Inventory:
     if missing:
         return Inventory(FAILED, problem=discovery_problem(discovery, sorted(missing)))
 
-    dropped = {attribute_name(gpu_id) for gpu_id, uuid in uuids.items() if uuid not in usable}
-    gpus = {name: value for name, value in discovery.ad.items() if name not in dropped}
-    gpus[DETECTED] = ", ".join(gpu_id for gpu_id in discovery.ids if uuids[gpu_id] in usable)
+    gpus = _only(discovery, [gpu_id for gpu_id in discovery.ids if uuids[gpu_id] in usable])
     return Inventory(DEGRADED, gpus, fault) if hardware.status == "degraded" else Inventory(OK, gpus)
+
+
+def _only(discovery: Discovery, ids: Sequence[str]) -> dict[str, object]:
+    dropped = {attribute_name(gpu_id) for gpu_id in split_list(discovery.ad.text(DETECTED)) if gpu_id not in ids}
+    return {**{name: value for name, value in discovery.ad.items() if name not in dropped}, DETECTED: ", ".join(ids)}
 
 
 def discovery_problem(discovery: Discovery, missing: Sequence[str]) -> Problem:

@@ -30,6 +30,7 @@ class InventorySource:
     setting: Setting | None = None
     command: list[str] = field(default_factory=list)
     listed: list[str] = field(default_factory=list)
+    excluded: list[str] = field(default_factory=list)
 
 
 def find_source(config: Config, guard_path: str) -> InventorySource:
@@ -43,7 +44,7 @@ def find_source(config: Config, guard_path: str) -> InventorySource:
                 options = parse_options(command[1:])
                 if options.disabled:
                     return InventorySource(DISABLED, program)
-                return InventorySource(GUARD, program, list(options.command), listed)
+                return InventorySource(GUARD, program, list(options.command), listed, list(options.excluded))
         return InventorySource(COMMAND, program, command, listed)
     if fixed and fixed.value:
         return InventorySource(DISABLED if fixed.value == "0" else LIST, fixed, listed=listed)

@@ -3,23 +3,35 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from .._gpu.model import Device, GpuReport
-from .discovery import DETECTED
+from .discovery import DETECTED, sharing
 from .gpu_ids import attribute_name
 
 
-def inventory_from_nvml(hardware: GpuReport) -> dict[str, object]:
-    """Holds the properties that require_gpus and the gpus_minimum_* submit commands match on."""
+def inventory_from_nvml(hardware: GpuReport, arguments: Sequence[str] = ()) -> dict[str, object]:
+    """Holds the properties that require_gpus and the gpus_minimum_* submit commands match on.
+
+    Of discovery's `arguments`, only those that share GPUs count.
+    """
+    jobs, divides = sharing(arguments)
+
+    def memory(mib: int | None) -> dict[str, object]:
+        return {"GlobalMemoryMb": mib // jobs if mib and divides else mib}
+
     properties: dict[str, dict[str, object]] = {}
     for device in hardware.devices:
         if device.uuid:
-            properties[device.uuid] = {**_shared(device), "GlobalMemoryMb": device.memory_mib}
+            properties[device.uuid] = {**_shared(device), **memory(device.memory_mib)}
         for instance in device.mig.instances:
-            properties[instance.uuid or ""] = {**_shared(device), "GlobalMemoryMb": instance.memory_mib}
+            properties[instance.uuid or ""] = {**_shared(device), **memory(instance.memory_mib)}
 
     usable = hardware.usable_ids()
-    inventory: dict[str, object] = {DETECTED: ", ".join(usable), "Common": _cuda_level(hardware.driver.cuda_version)}
+    inventory: dict[str, object] = {
+        DETECTED: ", ".join(usable * jobs),
+        "Common": _cuda_level(hardware.driver.cuda_version),
+    }
     for uuid in usable:
         # The starter puts "GPU-" back in front. With it already there, a job is locked out of its own GPU.
         inventory[attribute_name(uuid)] = {"id": uuid, "DeviceUuid": uuid.removeprefix("GPU-"), **properties[uuid]}

@@ -2,12 +2,27 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterable
+
 from .._system.errors import Problem
 from .classad import split_list
 from .config import Config
 from .tools import run_tool
 
-START_KNOBS = r"(SLOT_TYPE_\d+_|SLOT\d+_)?START"
+# The knobs that our files build on, and a pattern for all their forms.
+WRAPPED_KNOBS = (
+    *("START", "RANK", "PREEMPT", "WANT_SUSPEND", "WANT_HOLD", "WANT_HOLD_REASON", "MAXJOBRETIREMENTTIME"),
+    *("MODIFY_REQUEST_EXPR_REQUESTCPUS", "MODIFY_REQUEST_EXPR_REQUESTMEMORY"),
+)
+FORM = r"(SLOT_TYPE_\d+_|SLOT\d+_)?{}(_VANILLA|_VM)?"
+
+# START keeps its value for the job that a slot is running, because some sites build PREEMPT or SUSPEND on it.
+# eval() hides the id from the negotiator, which would otherwise put each job of the pool in a cluster of its own.
+RUNS_HERE = '(MY.Activity =!= "Idle" && eval("MY.GlobalJobId == TARGET.GlobalJobId") =?= true)'
+
+# With these a job gets its usual time to vacate, and goes back to the queue.
+GIVING_WAY = {"PREEMPT": "true", "WANT_SUSPEND": "false", "WANT_HOLD": "false", "MAXJOBRETIREMENTTIME": "0"}
 
 # The knobs whose bad value makes a startd exit on reconfig, from its source in 23.9 and 25.
 _EXPRESSION_KNOBS = (
@@ -22,9 +37,13 @@ _NUMBER_KNOBS = (
 )
 
 
-def start_knobs(config: Config) -> list[str]:
-    """Every form of START that the configuration has."""
-    return sorted({"START"} | {setting.knob for setting in config.from_files(START_KNOBS) if setting.value})
+def forms_of(name: str, knobs: Iterable[str]) -> list[str]:
+    """The knob, and those that beat it in some slots or for some jobs."""
+    return sorted({name, *(knob for knob in knobs if re.fullmatch(FORM.format(name), knob))})
+
+
+def forms_in(config: Config, name: str) -> list[str]:
+    return forms_of(name, (setting.knob for setting in config.from_files() if setting.value))
 
 
 def role_problem(config: Config) -> Problem | None:

@@ -67,6 +67,10 @@ def slot_counts(config: Config) -> dict[int, int]:
     return {0: _integer(config, "NUM_SLOTS", 1 if _flag(config, 0, "PARTITIONABLE") else _integer(config, "NUM_CPUS"))}
 
 
+def is_partitionable(config: Config, number: int) -> bool:
+    return _flag(config, number, "PARTITIONABLE")
+
+
 def _slot_type(config: Config, number: int, count: int, has_units: bool) -> SlotType:
     setting = config.get(f"SLOT_TYPE_{number}")
     named = setting or config.get(f"NUM_SLOTS_TYPE_{number}" if number else "NUM_SLOTS")

@@ -110,7 +110,7 @@ def query_startd(config: Config) -> Startd:
         address = address_file.read_text(errors="replace").partition("\n")[0]
     except OSError as error:
         raise _silent(config, f"its address file cannot be read ({error})") from error
-    outcome = _ask(config, "-direct", address, "-json")
+    outcome = ask_pool(config, "condor_status", "-direct", address, "-json")
     if not outcome.ok:
         raise _silent(config, f"condor_status -direct {outcome.describe()}")
     try:
@@ -141,7 +141,7 @@ def collector_problem(config: Config, startd: Startd) -> Problem | None:
     """Why the pool does not see this very startd. An ad left by its predecessor does not count."""
     name = literal(startd.machine.text("Name") or "")
     constraint = f"Name == {name} && DaemonStartTime >= {(startd.started_at or 0) - _CLOCK_SLACK_SECONDS}"
-    outcome = _ask(config, "-constraint", constraint, "-af", "Name", timeout=10)
+    outcome = ask_pool(config, "condor_status", "-constraint", constraint, "-af", "Name", timeout=10)
     collector = config.value("COLLECTOR_HOST") or "(COLLECTOR_HOST is not set)"
     if not outcome.ok:
         return Problem(
@@ -162,7 +162,9 @@ def collector_problem(config: Config, startd: Startd) -> Problem | None:
 
 def query_collector(config: Config, constraint: str, names: Sequence[str]) -> list[Ad] | None:
     """Some attributes of the pool's slot ads. None if the collector cannot be asked."""
-    outcome = _ask(config, "-constraint", constraint, "-attributes", ",".join(names), "-json", timeout=20)
+    outcome = ask_pool(
+        config, "condor_status", "-constraint", constraint, "-attributes", ",".join(names), "-json", timeout=20
+    )
     try:
         return parse_json_ads(outcome.stdout) if outcome.ok else None
     except ValueError:
@@ -194,7 +196,7 @@ def log_size(config: Config) -> int:
         return 0
 
 
-def _ask(config: Config, *arguments: str, timeout: float = 30) -> Outcome:
+def ask_pool(config: Config, *command: str, timeout: float = 30) -> Outcome:
     """HTCondor's tools add each new peer to known_hosts. A copy keeps the site's trust, and its file unchanged."""
     known_hosts = Path(config.value("SEC_KNOWN_HOSTS") or config.value("SEC_SYSTEM_KNOWN_HOSTS"))
     with contextlib.ExitStack() as cleanup:
@@ -203,7 +205,7 @@ def _ask(config: Config, *arguments: str, timeout: float = 30) -> Outcome:
             copy = cleanup.enter_context(tempfile.NamedTemporaryFile(buffering=0))
             settings["SEC_KNOWN_HOSTS"] = copy.name
             copy.write(known_hosts.read_bytes())
-        return run_tool("condor_status", *arguments, timeout=timeout, settings=settings)
+        return run_tool(*command, timeout=timeout, settings=settings)
 
 
 def _silent(config: Config, why: str) -> Failure:

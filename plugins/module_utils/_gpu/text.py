@@ -46,3 +46,8 @@ def pci_address(text: str | None) -> str | None:
     """As sysfs spells it. NVIDIA's tools use capitals and a longer domain."""
     found = re.fullmatch(r"([0-9a-f]{4,8}):([0-9a-f]{2}:[0-9a-f]{2}\.[0-7])", (text or "").strip().lower())
     return f"{int(found.group(1), 16):04x}:{found.group(2)}" if found else None
+
+
+def words(name: str) -> list[str]:
+    """A model's name in whole words, so that A10 is no A100."""
+    return re.findall(r"[a-z0-9]+", name.lower())

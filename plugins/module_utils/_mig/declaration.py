@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._gpu import text
+from .._gpu.text import words
 from .._system.errors import Failure, Problem
 from .model import PROFILE_NAME, Card, Layout
 
@@ -42,7 +43,7 @@ class Rule:
 
     def matches(self, card: Card) -> bool:
         if self.kind == MODEL:
-            return set(self.value.split()) <= set(_words(card.setup.name))
+            return set(self.value.split()) <= set(words(card.setup.name))
         if self.kind == UUID:
             return (card.setup.uuid or "").startswith(f"GPU-{self.value}")
         if self.kind == ALL:
@@ -112,9 +113,9 @@ def _selector(key: object) -> tuple[str, str]:
         return UUID, uuid
     if PROFILE_NAME.fullmatch(spelt):
         raise _BadEntryError("names a profile where GPUs belong", f"Write all: {{{spelt}: COUNT}}.")
-    if not isinstance(key, str) or not _words(spelt) or re.search(r"^(gpu|mig)-|[^\w -]", spelt, re.ASCII):
+    if not isinstance(key, str) or not words(spelt) or re.search(r"^(gpu|mig)-|[^\w -]", spelt, re.ASCII):
         raise _BadEntryError("names no GPU or model", _KEYS)
-    return (ALL, "") if spelt == ALL else (MODEL, " ".join(_words(spelt)))
+    return (ALL, "") if spelt == ALL else (MODEL, " ".join(words(spelt)))
 
 
 def _layout(value: object) -> Layout | None:
@@ -138,8 +139,3 @@ def _layout(value: object) -> Layout | None:
     if not any(counts.values()):
         raise _BadEntryError("has no slice, so no job could use the GPU", _VALUES)
     return {name: count for name, count in counts.items() if count}
-
-
-def _words(name: str) -> list[str]:
-    """Whole words, so that A10 is no A100."""
-    return re.findall(r"[a-z0-9]+", name.lower())

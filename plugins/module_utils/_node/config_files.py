@@ -10,6 +10,7 @@ from .._system.files import read_text, write_atomically
 from . import paths
 
 POOL = "pool.conf"
+EXTRA = "extra.conf"
 STARTD = "startd.conf"
 CONTAINERS = "containers.conf"
 WRAPPERS = "wrappers.conf"
@@ -20,7 +21,7 @@ CORDON = "cordon.conf"
 LOADER = "main.conf"
 
 # In the order in which they are read.
-DECLARABLE = (POOL, STARTD, CONTAINERS, WRAPPERS)
+DECLARABLE = (POOL, EXTRA, STARTD, CONTAINERS, WRAPPERS)
 NAMES = (*DECLARABLE, STAMP, OFFLINE, FAILURE, CORDON)
 
 HEADER = "# Managed by gpufleet.htcondor. Changes made here are overwritten.\n"

@@ -12,23 +12,17 @@ from collections.abc import Mapping
 from .._condor import attributes
 from .._condor.config import Config, read_config
 from .._condor.daemons import find_daemons, reconfigure
-from .._condor.policy import policy_problems, start_knobs
+from .._condor.policy import GIVING_WAY, forms_in, policy_problems
 from .._condor.startd import Startd, try_query_startd
 from .._system.errors import Failure, Problem
 from .._system.polling import poll
-from . import config_files, state
+from . import backfill, config_files, state
 from .staging import staged_config
 
 RECONFIG_SECONDS = 90
 # The values of GPUFleetCordonedBy.
 ADMINISTRATOR, MAINTENANCE, SETUP = "administrator", "maintenance", "setup"
 
-# START keeps its value for the job that a slot is running, because some sites build PREEMPT or SUSPEND on it.
-_GATE = (
-    f"(MY.{attributes.CORDONED} =!= true || "
-    '(MY.Activity =!= "Idle" && MY.GlobalJobId =!= undefined && MY.GlobalJobId =?= TARGET.GlobalJobId))'
-)
-_EVICTION = {"PREEMPT": "true", "WANT_SUSPEND": "false", "WANT_HOLD": "false", "MAXJOBRETIREMENTTIME": "0"}
 _NO_CRON_JOBS = "# HTCondor's GPU monitor would keep the driver in use.\nSTARTD.STARTD_CRON_JOBLIST =\n"
 
 
@@ -38,7 +32,8 @@ def cordon_text(config: Config, wanted: state.State) -> str | None:
     if not reasons:
         return None
     # On lines of their own, so that a comment at the end of the site's expression cannot swallow ours.
-    gates = "".join(f"STARTD.{knob} @=end\n  ( $({knob})\n  ) && {_GATE}\n@end\n" for knob in start_knobs(config))
+    gate = f"(MY.{attributes.CORDONED} =!= true || {backfill.gate(wanted)})"
+    gates = "".join(f"STARTD.{knob} @=end\n  ( $({knob})\n  ) && {gate}\n@end\n" for knob in forms_in(config, "START"))
     ad = {
         attributes.CORDONED: True,
         attributes.CORDON_REASON: "; ".join(one.reason for one in reasons),
@@ -51,15 +46,19 @@ def cordon_text(config: Config, wanted: state.State) -> str | None:
     }
     eviction = _eviction_lines(config) if closure and closure.evicting else ""
     quiet = _NO_CRON_JOBS if closure and closure.idle_work else ""
-    return config_files.HEADER + config_files.attribute_lines(ad) + gates + eviction + quiet
+    return (
+        config_files.HEADER
+        + config_files.attribute_lines(ad)
+        + gates
+        + backfill.config_lines(config, wanted)
+        + eviction
+        + quiet
+    )
 
 
 def _eviction_lines(config: Config) -> str:
-    """Jobs get their usual time to vacate, and go back to the queue."""
     return "".join(
-        f"STARTD.{knob} = {value}\n"
-        for name, value in _EVICTION.items()
-        for knob in sorted({name, *(found.knob for found in config.from_files(rf"(SLOT_TYPE_\d+_)?{name}(_VANILLA)?"))})
+        f"STARTD.{knob} = {value}\n" for name, value in GIVING_WAY.items() for knob in forms_in(config, name)
     )
 
 
@@ -111,7 +110,13 @@ def is_idle(config: Config) -> bool:
     if not daemons.startd:
         return True
     startd = None if daemons.starters else try_query_startd(config)
-    return startd is not None and holds(startd) and not startd.claims and startd.drain_reason is None
+    if (
+        startd is None
+        or backfill.is_open(state.load())
+        or any(slot.get(attributes.BACKFILLING) for slot in startd.slots)
+    ):
+        return False
+    return holds(startd) and not startd.claims and startd.drain_reason is None
 
 
 def enforce(wanted: state.State) -> bool:

@@ -47,6 +47,12 @@ def find_gpu(name: str, cards: Sequence[Card], hardware: GpuReport) -> Gpu:
     )
 
 
+def is_id(name: str) -> bool:
+    """Whether it looks like a UUID or a PCI address, and so like no model."""
+    name = name.strip().lower()
+    return bool(_ADDRESS.fullmatch(name) or re.match(r"gpu-|mig-|[0-9a-f]{8}(-|$)", name))
+
+
 def _gpus_of(card: Card) -> list[Gpu]:
     """With the slices that are gone but still out of service."""
     instances = dict.fromkeys([None, *card.instances, *(outage.instance for outage in card.outages)])

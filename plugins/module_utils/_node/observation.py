@@ -5,19 +5,19 @@ from __future__ import annotations
 import dataclasses
 import importlib.util
 import time
+from collections.abc import Mapping
 from typing import Any
 
 from .._condor import daemons, installation
 from .._condor.config import Config
 from .._condor.gpu_ids import offline_aliases
-from .._condor.policy import start_knobs
 from .._condor.traps import find_traps
 from .._condor.version import installed_version
 from .._driver import observation as driver
 from .._gpu.model import GpuReport
 from .._gpu.survey import survey
 from .._system import distribution
-from . import condor_upgrade, config_files, containers, health_report, mig, state
+from . import condor_upgrade, config_files, containers, gpu_record, health_report, mig, policy_report, state
 from .assessment import PROBE_SECONDS
 from .credentials import installed_security
 from .driver_links import plan_links
@@ -43,9 +43,10 @@ def observe(
     docker_settings: dict[str, Any] | None = None,
     driver_services: list[str] | None = None,
     condor_package: bool = False,
+    policy: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
     links, hardware = plan_links(), survey(PROBE_SECONDS)
-    site = site_config() if installation.is_complete() else None
+    site = site_config(policy["raw_lines"] if policy else "") if installation.is_complete() else None
     closure = state.load().closure
     return {
         "now": time.time(),
@@ -53,8 +54,9 @@ def observe(
         "undoing": bool(closure and closure.undoing),
         "platform": distribution.describe(),
         "gpu": dataclasses.asdict(hardware),
+        "cards": [dataclasses.asdict(card) for card in gpu_record.remember(gpu_record.load(), hardware, 0)],
         "driver": None if driver_services is None else driver.observe(hardware, driver_services),
-        "htcondor": _htcondor(site, more_knobs, hardware) if site else None,
+        "htcondor": _htcondor(site, more_knobs, hardware) | policy_report.observe(site, policy) if site else None,
         "htcondor_package": condor_upgrade.observe() if condor_package or closure else None,
         "files": sorted(config_files.read_installed(config_files.DECLARABLE)),
         "python": {"has_pynvml": has_pynvml(), "has_pip": importlib.util.find_spec("pip") is not None},
@@ -79,6 +81,5 @@ def _htcondor(site: Config, more_knobs: list[str], hardware: GpuReport) -> dict[
             if setting
         },
         "offline_aliases": offline_aliases(site, hardware),
-        "start_knobs": start_knobs(site),
         "traps": [dataclasses.asdict(trap) for trap in find_traps(site)],
     }

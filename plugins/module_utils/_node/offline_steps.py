@@ -10,13 +10,15 @@ from typing import Any
 
 from .._condor import installation
 from .._condor.config import Config, read_config
+from .._condor.exclusion import excluded_uuids
 from .._condor.gpu_ids import OFFLINE_KNOB, abbreviates, offline_ids, resolve, resolve_all
+from .._condor.inventory_source import find_source
 from .._condor.startd import Claim, Startd, running_startd
 from .._gpu.model import GpuReport
 from .._gpu.survey import survey
 from .._system.errors import Failure, Problem
 from .._system.files import read_text
-from . import config_files, gpu_record, health_rules, offline, state
+from . import config_files, gpu_record, health_rules, offline, paths, state
 from .assessment import PROBE_SECONDS
 from .gpu_names import Gpu, find_gpu
 from .gpu_record import ADMINISTRATOR, Card, Outage
@@ -101,6 +103,7 @@ def bring_online(name: str, check_mode: bool) -> dict[str, Any]:
 
     # The startd drops for good a GPU that is offline, or faulty, when it starts.
     held = resolve_all(startd.assigned_gpus + offline_ids(site), node.hardware, startd.properties) if startd else set()
+    held |= excluded_uuids(node.hardware, find_source(read_config(), str(paths.GUARD)).excluded)
     lacking = sorted(node.ids.intersection(device.usable_ids() if device else ()) - held)
     if not lacking:
         return result | _report(node, [f"{node.gpu.label} is in service."])

@@ -9,7 +9,7 @@ from .._condor.config import Config, read_config
 from .._condor.startd import try_query_startd
 from .._selftest.verdict import APPTAINER, DOCKER
 from .._system.errors import Problem
-from . import config_files, cost, selftest, state
+from . import backfill, config_files, cost, selftest, state
 from .assessment import Assessment
 from .selftest_record import PASSED, SelftestResult
 
@@ -28,7 +28,7 @@ def note_faults_before(node: Assessment, closure: state.Closure) -> state.Closur
 
     Only what jobs are offered now counts: a change that puts a broken GPU or runtime in service is at fault.
     """
-    if not node.declaration.selftest.enabled or closure.work_begun:
+    if not node.declaration.selftest.enabled or closure.work_begun or closure.backfill == backfill.OPEN:
         return closure
     target = node.target
     in_service = cost.advertised_gpus(node.startd, target) & target.expected_gpus

@@ -10,22 +10,25 @@ from typing import Any
 
 from .._condor import tools
 from .._condor.config import read_config
+from .._condor.exclusion import excluded_uuids
 from .._condor.gpu_ids import offline_ids, resolve_all
+from .._condor.inventory_source import find_source
 from .._condor.startd import running_startd
 from .._gpu.model import NVIDIA, Device, GpuReport
 from .._gpu.survey import survey
 from .._selftest.verdict import BARE, RUNTIMES
 from .._system.errors import Problem
-from . import selftest, state
+from . import paths, selftest, state
 from .assessment import PROBE_SECONDS
 from .selftest_record import FAILED, SKIPPED, SelftestResult
 
 _LEFT_ALONE = {
     "selftest_gpu_busy": ("A job holds {gpu}.", "Run the self-test again when the job has ended."),
     "selftest_gpu_offline": ("{gpu} is offline in HTCondor.", "Put it back in service to have it tested."),
+    "selftest_gpu_excluded": ("{gpu} is excluded from HTCondor.", "None needed."),
     "selftest_check_mode": ("{gpu} would be tested.", "Run without --check."),
 }
-_BUSY, _OFFLINE, _CHECK_MODE = _LEFT_ALONE
+_BUSY, _OFFLINE, _EXCLUDED, _CHECK_MODE = _LEFT_ALONE
 
 
 def run_selftest(settings: selftest.Settings, wanted: Collection[str] | None, check_mode: bool) -> dict[str, Any]:
@@ -41,6 +44,9 @@ def run_selftest(settings: selftest.Settings, wanted: Collection[str] | None, ch
 
         offline = resolve_all(offline_ids(config), hardware) if config else set()
         left_alone = {**dict.fromkeys(held(), _BUSY), **dict.fromkeys(offline, _OFFLINE)}
+        if config:
+            excluded = excluded_uuids(hardware, find_source(config, str(paths.GUARD)).excluded)
+            left_alone.update(dict.fromkeys(excluded, _EXCLUDED))
         free = [gpu for gpu in hardware.usable_ids() if gpu not in left_alone]
         if check_mode:
             left_alone.update(dict.fromkeys(free, _CHECK_MODE))
@@ -76,7 +82,7 @@ def assemble(
             if (gpu, BARE) in new:
                 results += [new[gpu, runtime] for runtime in runtimes]
                 continue
-            if device.usable_ids() or left_alone.get(gpu) == _OFFLINE:
+            if device.usable_ids() or left_alone.get(gpu) in (_OFFLINE, _EXCLUDED):
                 # With no reason on file, a job came while it was being tested.
                 code = left_alone.get(gpu, _BUSY)
                 why = Problem(code, _LEFT_ALONE[code][0].format(gpu=gpu), _LEFT_ALONE[code][1], gpu)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from .._condor import guard
 from .._condor.classad import Ad, split_list
 from .._condor.discovery import DETECTED
@@ -64,15 +62,14 @@ def _inventory(found: Assessment) -> GpuInventory | None:
     may_find_more = steps.get("nvidia_driver") or not found.inventory
     if not options or steps.get("mig") or (may_find_more and target.hardware.status != "ok"):
         return None
-    ad = Ad(found.inventory.gpus if found.inventory else inventory_from_nvml(target.hardware))
-    ids = split_list(ad.text(DETECTED)) * (1 if found.inventory else _repeats(options))
+    ad = Ad(
+        found.inventory.gpus
+        if found.inventory
+        else guard.arranged(inventory_from_nvml(target.offered, options.command), options, target.hardware)
+    )
+    ids = split_list(ad.text(DETECTED))
     unwanted = {gpu_id for gpu_id in ids if resolve(gpu_id, target.hardware, ad) not in target.expected_gpus}
     return GpuInventory(ids, ad, unwanted, exact=found.inventory is not None)
-
-
-def _repeats(options: guard.GuardOptions) -> int:
-    asked = re.findall(r"-(?:divide|repeat)\b(?: (\d{1,4}))?", " ".join(options.command))
-    return int(asked[-1] or 2) if asked else 1
 
 
 def _left_out(target: Target, uuids: list[str], slots: list[Slot]) -> Problem:

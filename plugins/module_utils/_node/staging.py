@@ -15,8 +15,10 @@ from .._system.files import make_directory, write_atomically
 from . import config_files, paths
 
 
-def site_config() -> Config:
-    """The configuration as the site wrote it, with none of our files."""
+def site_config(raw_lines: str = "") -> Config:
+    """The configuration as the site wrote it, with none of our files. Lines from the variables count as the site's."""
+    if raw_lines:
+        return staged_config({config_files.EXTRA: raw_lines})
     return _read_staged(None) if paths.HOOK.exists() else read_config()
 
 
@@ -25,7 +27,9 @@ def staged_config(files: Mapping[str, str]) -> Config:
     config = _read_staged(files)
     if not config.get(config_files.LOADED_KNOB):
         raise Failure(_not_loaded(config))
-    assigned = dict.fromkeys(re.findall(r"^([\w.]+) *@?=", "\n".join(files.values()), re.MULTILINE))
+    # The raw lines may hold conditions and blocks, so only HTCondor can tell what they set.
+    generated = "\n".join(text for name, text in files.items() if name != config_files.EXTRA)
+    assigned = dict.fromkeys(re.findall(r"^([\w.]+) *@?=", generated, re.MULTILINE))
     winners = dict.fromkeys(config.get(name.removeprefix("STARTD.")) for name in assigned)
     problems = [
         Problem(
@@ -35,6 +39,15 @@ def staged_config(files: Mapping[str, str]) -> Config:
         )
         for winner in winners
         if winner and winner.file and not config_files.is_ours(winner)
+    ]
+    problems += [
+        Problem(
+            "config_overridden",
+            f"{winner.where} sets {winner.name}, which beats {beaten.name} on line {beaten.line} of startd_gpu_config.",
+            f"Write {winner.name} there too.",
+        )
+        for beaten, winner in config.beaten_by_prefix()
+        if beaten.file == str(paths.CONFIG_DIR / config_files.EXTRA) and not config_files.is_ours(winner)
     ]
     if problems:
         raise Failure(*problems)

@@ -29,6 +29,7 @@ class DiscoveryReport:
     gpus: list[GpuId] | None = None
     error: str | None = None
     said: str | None = None
+    excluded: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from .._condor.classad import Ad, split_list
 from .._condor.config import Config, read_config
 from .._condor.discovery import DETECTED, Discovery, run_discovery
 from .._condor.driver_libraries import library_problem
+from .._condor.exclusion import excluded_uuids
 from .._condor.gpu_ids import offline_ids, resolve
 from .._condor.policy import role_problem
 from .._condor.release_problems import release_problems
@@ -107,6 +108,7 @@ def _discover(
 ) -> tuple[DiscoveryReport, list[str]]:
     """Also returns the ids with their repeats."""
     report = DiscoveryReport(source.kind, source.setting.where if source.setting else None, source.command)
+    report.excluded = sorted(excluded_uuids(hardware, source.excluded))
     skip = next((_REASONS_TO_SKIP[found.code] for found in hardware.problems if found.code in _REASONS_TO_SKIP), None)
     if source.command and skip:
         report.error = skip

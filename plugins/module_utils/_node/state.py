@@ -17,9 +17,9 @@ from .._system.files import make_directory, read_text, write_atomically
 from .._system.polling import poll
 from . import paths
 
-VERSION = 2
-# Version 2 only added keys, each with a default.
-_READABLE = (1, 2)
+VERSION = 3
+# Each version only added keys, each with a default.
+_READABLE = (1, 2, 3)
 _LOCK_SECONDS = 900
 
 
@@ -51,6 +51,9 @@ class Closure:
     idle_work: bool = False
     reboots: int = 0
     undoing: bool = False
+    # The phase of the backfill, if there has been one, and when it began.
+    backfill: str | None = None
+    backfill_since: int = 0
 
 
 @dataclass(frozen=True)

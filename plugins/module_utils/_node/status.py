@@ -11,7 +11,7 @@ from .._condor.config import Config, read_config
 from .._condor.daemons import find_daemons, was_stopped_by_hand
 from .._condor.startd import Startd, query_collector, try_query_startd
 from .._system.polling import poll
-from . import config_files, cordon, idle_work, state
+from . import backfill, config_files, cordon, idle_work, state
 
 
 def is_new(remembered: state.State, startd: Startd | None) -> bool:
@@ -43,7 +43,9 @@ def describe(remembered: state.State, startd: Startd | None) -> dict[str, Any]:
         "evicting": bool(closure and closure.evicting),
         "cordon": dataclasses.asdict(remembered.cordon) if remembered.cordon else None,
         "drain_reason": startd.drain_reason if startd else None,
-        "jobs": [dataclasses.asdict(claim) for claim in startd.claims] if startd else [],
+        "jobs": [dataclasses.asdict(claim) for claim in backfill.awaited_claims(closure, startd)],
+        "backfilling": backfill.is_open(remembered),
+        "backfill_due": startd is not None and backfill.is_due_to_end(closure, startd),
         "failure": remembered.rejection.reason if remembered.rejection else None,
         "verified": remembered.verified,
     }
@@ -67,7 +69,10 @@ def observe(run: float | None, wait: float, ask_collector: bool) -> dict[str, An
 
     def nothing_to_wait_for() -> bool:
         remembered = state.load()
-        return not remembered.closure or idle_work.is_superseded(run, remembered) or _is_ready(config)
+        if not remembered.closure or idle_work.is_superseded(run, remembered):
+            return True
+        startd = try_query_startd(config) if remembered.closure.backfill else None
+        return (startd is not None and backfill.is_due_to_end(remembered.closure, startd)) or _is_ready(config)
 
     if wait > 0:
         poll(nothing_to_wait_for, bool, wait)

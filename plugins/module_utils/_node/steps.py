@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._condor import installation
 from .._condor.config import read_config
+from .._condor.startd import running_startd
 from .._system.errors import Failure, Problem
-from . import config_files, cordon, cost, idle_work, recovery, selftest_gate, state
+from .._system.polling import poll
+from . import backfill, config_files, cordon, cost, idle_work, recovery, selftest_gate, state
 from .assessment import Assessment, Wishes, assess, standing_problems
 from .reconfig import apply_without_restart
 from .restart import begin_idle_steps, closure_for, restart_when_idle
@@ -33,6 +35,7 @@ DECLARATION_OPTIONS: dict[str, Any] = {
     }
 }
 _COLLECTOR_SECONDS = 30
+_VACATE_SECONDS = 60
 
 
 def declaration_from(options: Mapping[str, Any]) -> Declaration:
@@ -76,27 +79,47 @@ def _with_notes(found: Assessment, wishes: Wishes) -> state.State:
     )
 
 
-def close(
-    declaration: Declaration, run: float | None, restart: bool, evict_after: int | None, check_mode: bool
-) -> dict[str, Any]:
+class Closing(NamedTuple):
+    restart: bool
+    evict_after: int | None
+    backfill: bool
+
+
+def close(declaration: Declaration, run: float | None, terms: Closing, check_mode: bool) -> dict[str, Any]:
     with state.locked_unless(check_mode):
         if idle_work.is_superseded(run, state.load()):
             return {"changed": False, "diff": [], "closed": False}
-        found = assess(declaration, Wishes(restart=restart, retry=True, rehearse=False))
+        found = assess(declaration, Wishes(restart=terms.restart, retry=True, rehearse=False))
         if found.cost != cost.RESTART:
             # Only a rehearsal shows that discovery works again.
             found = assess(declaration, Wishes(retry=True))
         if found.cost != cost.RESTART:
             # Another run has done the work since this one planned.
             return {"changed": False, "diff": [], "closed": False}
-        closure = closure_for(found, restart, evict_after)
+        closure = closure_for(found, terms.restart, terms.evict_after)
         closed = dataclasses.replace(found.state, closure=closure, last_run=run or found.state.last_run)
         diff = config_files.diff(cordon.files_for(closed))
         if check_mode:
             return {"changed": bool(diff), "diff": diff, "closed": True}
         changed = cordon.enforce(closed)
-        state.update(closure=selftest_gate.note_faults_before(found, closure))
+        closure = selftest_gate.note_faults_before(found, closure)
+        state.update(closure=closure)
+        changed |= _steer_backfill(closure, terms.backfill)
         return {"changed": changed, "diff": diff, "closed": True}
+
+
+def _steer_backfill(closure: state.Closure, wanted: bool) -> bool:
+    if not (wanted or closure.backfill):
+        return False
+    config = read_config()
+    steered = backfill.advanced(closure, running_startd(config), wanted)
+    if steered == closure:
+        return False
+    cordon.enforce(dataclasses.replace(state.load(), closure=steered))
+    if steered.backfill == backfill.ENDING:
+        # Most jobs leave at once, and the node need not then stand idle until the next run.
+        poll(lambda: cordon.is_idle(config), bool, _VACATE_SECONDS)
+    return True
 
 
 def await_idle(declaration: Declaration, run: float | None, wait: float, check_mode: bool) -> dict[str, Any]:

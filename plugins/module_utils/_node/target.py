@@ -12,6 +12,7 @@ from typing import Any
 from .._condor import attributes
 from .._condor.classad import Ad
 from .._condor.config import Config, config_literal
+from .._condor.exclusion import without_excluded
 from .._condor.gpu_ids import offline_ids, resolve_all
 from .._condor.guard import GuardOptions, parse_options
 from .._condor.policy import role_problem
@@ -21,6 +22,7 @@ from .._system.errors import Failure, Problem
 from .._system.files import digest
 from . import config_files, gpu_record, offline, paths
 from .gpu_record import Card
+from .policy_dates import date_lines
 from .selftest import Settings
 from .staging import staged_config
 
@@ -71,7 +73,12 @@ class Target:
         command = self.config.value("MACHINE_RESOURCE_INVENTORY_GPUs").split()
         if command[:1] != [str(paths.GUARD)]:
             return None
-        return replace(parse_options(command[1:]), offline=offline.offline_addresses(self.cards))
+        ids = [*offline_ids(self.config), *gpu_record.offline_ids(self.cards)]
+        return replace(parse_options(command[1:]), offline=offline.offline_addresses(self.cards), offline_ids=ids)
+
+    @property
+    def offered(self) -> GpuReport:
+        return without_excluded(self.hardware, self.guard.excluded if self.guard else ())
 
     @property
     def offline_gpus(self) -> set[str]:
@@ -81,7 +88,7 @@ class Target:
     def expected_gpus(self) -> set[str]:
         if self.guard and self.guard.disabled:
             return set()
-        return set(self.hardware.usable_ids()) - self.offline_gpus
+        return set(self.offered.usable_ids()) - self.offline_gpus
 
     @property
     def stamp(self) -> str:
@@ -92,7 +99,7 @@ class Target:
     @property
     def stamped_files(self) -> dict[str, str]:
         stamp = config_files.HEADER + config_files.attribute_lines({attributes.CONFIGURED_WITH: self.stamp})
-        return {**self.files, config_files.STAMP: stamp, **offline.files_for(self.cards)}
+        return {**self.files, config_files.STAMP: stamp + date_lines(self.config), **offline.files_for(self.cards)}
 
     @property
     def fingerprint(self) -> str:

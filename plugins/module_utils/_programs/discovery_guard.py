@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from .._condor import attributes
 from .._condor.classad import format_ad
 from .._condor.config import read_config
-from .._condor.gpu_ids import OFFLINE_ADDRESSES_KNOB
+from .._condor.gpu_ids import OFFLINE_ADDRESSES_KNOB, offline_ids
 from .._condor.guard import FAILED, Inventory, parse_options, take_inventory
 from .._system.errors import Failure, Problem
 
@@ -21,7 +21,9 @@ def main(arguments: Sequence[str]) -> int:
     with contextlib.suppress(Failure):
         config = read_config()
         started_with = config.startup_fingerprint()
-        options = dataclasses.replace(options, offline=config.value(OFFLINE_ADDRESSES_KNOB).split())
+        options = dataclasses.replace(
+            options, offline=config.value(OFFLINE_ADDRESSES_KNOB).split(), offline_ids=offline_ids(config)
+        )
     try:
         inventory = take_inventory(options)
         text = format_ad(inventory.ad())

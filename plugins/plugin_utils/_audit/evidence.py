@@ -44,6 +44,10 @@ class Evidence:
         return (configured - uuids(ad.advertised)) | uuids(ad.offline) if ad else configured
 
     @cached_property
+    def excluded(self) -> set[str]:
+        return set(self.startd.discovery.excluded if self.startd.discovery else ())
+
+    @cached_property
     def tests(self) -> list[SelftestResult]:
         """A result under another driver says nothing about this one."""
         record = self.startd.selftest

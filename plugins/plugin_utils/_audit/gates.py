@@ -110,8 +110,8 @@ def _verdict(
         return OK, None, None
     reason = causes.on_purpose(device, evidence)
     # Offline instances do not excuse their missing siblings.
-    wanted = set(device.usable_ids()) - evidence.offline
-    if reason and reason.code == "gpu_offline" and not wanted <= (evidence.advertised or set()):
+    wanted = set(device.usable_ids()) - evidence.offline - evidence.excluded
+    if reason and reason.code in ("gpu_offline", "gpu_excluded") and not wanted <= (evidence.advertised or set()):
         reason = None
     unhealthy = causes.by_health_check(evidence.card(device))
     if reason is None and unhealthy:

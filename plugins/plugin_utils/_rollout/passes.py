@@ -38,6 +38,8 @@ class Orders:
     act: dict[str, bool] = field(default_factory=dict)
     # Not while a failure stands, since the work might not follow.
     evicts: bool = False
+    # Their turn has come, so they take no backfill.
+    due: dict[str, bool] = field(default_factory=dict)
     queue: dict[str, str] = field(default_factory=dict)
     lines: list[str] = field(default_factory=list)
     stats: dict[str, Any] = field(default_factory=dict)
@@ -64,10 +66,11 @@ def next_orders(
     told = [name for name in waiting if last["number"] == 1 or (evicts and _is_overdue(standings[name]))]
     # The jobs in an ad can be gone before the node is ready, so a closed node must say so itself.
     work = [name for name in choice.work if name not in waiting or standings[name].get("idle")]
+    told += [name for name in choice.work if standings[name].get("backfill_due")]
     act = {**dict.fromkeys([*choice.close, *told], False), **dict.fromkeys(work, True)}
 
     left = last["began"] + settings["gpufleet_wait"] - now
-    waits = not act and left > 0 and any(not standings[name].get("idle") for name in waiting)
+    waits = not act and left > 0 and any(_has_jobs_to_wait_for(standings[name]) for name in waiting)
     pause = min(left, max(_SHORTEST_WAIT, min((now - last["began"]) / 4, _LONGEST_WAIT)))
     return Orders(
         number=last["number"] + 1,
@@ -76,6 +79,7 @@ def next_orders(
         again=bool(act or waits) and not preview,
         wait_until=now + pause if waits else 0,
         evicts=evicts,
+        due=dict.fromkeys(choice.work, True),
         act={} if preview else act,
         queue={name: report.explain(obstacle) for name, obstacle in choice.queue.items()},
         lines=report.lines("Plan" if preview else f"Pass {last['number']}", whole=preview),
@@ -113,6 +117,10 @@ def _elsewhere(fleet: Fleet, asked: bool = True) -> tuple[Elsewhere, dict[str, s
     others = {machine: ad for answer in answers for machine, ad in answer.items() if machine not in ours}
     failures = {machine: ad["failure"] for machine, ad in others.items() if ad["failure"] and not ad["cordoned"]}
     return Elsewhere(sum(ad["closed"] for ad in others.values()), bool(failures)), failures
+
+
+def _has_jobs_to_wait_for(standing: Mapping[str, Any]) -> bool:
+    return not (standing.get("idle") or standing.get("backfill_due"))
 
 
 def _is_overdue(standing: Mapping[str, Any]) -> bool:

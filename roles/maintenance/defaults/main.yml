@@ -7,6 +7,7 @@ gpufleet_wait: 600  # noqa: var-naming[no-role-prefix]
 gpufleet_max_unavailable: 10%  # noqa: var-naming[no-role-prefix]
 gpufleet_allow_reboot: false  # noqa: var-naming[no-role-prefix]
 gpufleet_evict_after: never  # noqa: var-naming[no-role-prefix]
+gpufleet_backfill: false  # noqa: var-naming[no-role-prefix]
 gpufleet_selftest: true  # noqa: var-naming[no-role-prefix]
 maintenance_restart: false
 maintenance_retry: false

@@ -41,6 +41,12 @@ argument_specs:
         description: Seconds after a node was closed for maintenance from which a run evicts its jobs, or V(never).
         type: str
         default: never
+      gpufleet_backfill:
+        description:
+          - Whether a closed node that waits for jobs takes backfill jobs meanwhile. They are evicted when the wait ends.
+          - A job is one if it has C(+BackfillJob = true), or is a guest on a node with owners.
+        type: bool
+        default: false
       gpufleet_reason:
         description: Why the C(cordon) or C(gpu_offline) playbook is run, in one line. It shows in the machine ad.
         type: str

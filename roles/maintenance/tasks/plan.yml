@@ -8,6 +8,7 @@
     htcondor_package: "{{ __maintenance_settings.htcondor_package_version is not none }}"
     driver_services: >-
       {{ __maintenance_settings.nvidia_driver_services if 'nvidia_driver' in __maintenance_checked.roles else omit }}
+    policy: "{{ __maintenance_checked.policy if 'startd_gpu' in __maintenance_checked.roles else omit }}"
   register: __maintenance_observed
 
 - name: Start with no plans

@@ -6,4 +6,5 @@
     __startd_gpu_plan: "{{ __maintenance_observed.node | gpufleet.htcondor.startd_gpu_plan(__maintenance_checked.settings) }}"
     __startd_gpu_files:
       files:
+        extra.conf: "{{ lookup('ansible.builtin.template', 'extra.conf.j2') }}"
         startd.conf: "{{ lookup('ansible.builtin.template', 'startd.conf.j2') }}"

@@ -1,0 +1,74 @@
+"""Lends a closed node's free GPUs to jobs that give way, while it waits for the others."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import replace
+
+from .._condor import attributes
+from .._condor.config import Config
+from .._condor.policy import GIVING_WAY, RUNS_HERE, forms_in
+from .._condor.startd import Claim, Startd
+from . import config_files
+from .state import Closure, State
+
+# The phases. PAUSED admits no more, and lets those that have started run on.
+OPEN, PAUSED, ENDING = "open", "paused", "ending"
+
+# A node with owners defines who is a guest.
+GIVES_WAY = "(TARGET.BackfillJob =?= true || $(GPUFLEET_IS_GUEST:false))"
+
+
+def is_open(remembered: State) -> bool:
+    closure = remembered.closure
+    return closure is not None and closure.backfill == OPEN and not remembered.cordon
+
+
+def awaited_claims(closure: Closure | None, startd: Startd | None) -> list[Claim]:
+    """Only jobs that give way can have started since the backfill began."""
+    if startd is None or closure is None or closure.backfill in (None, ENDING):
+        return startd.claims if startd else []
+    return Startd(
+        [
+            slot
+            for slot in startd.slots
+            if (slot.integer("JobStart") or slot.integer("EnteredCurrentState") or 0) < closure.backfill_since
+        ]
+    ).claims
+
+
+def is_due_to_end(closure: Closure | None, startd: Startd | None) -> bool:
+    return closure is not None and closure.backfill in (OPEN, PAUSED) and not awaited_claims(closure, startd)
+
+
+def advanced(closure: Closure, startd: Startd | None, wanted: bool) -> Closure:
+    """`startd` must have been asked after the cordon took hold. `wanted` is false once the node's turn has come."""
+    draining = startd is not None and startd.drain_reason is not None
+    admits = wanted and not (closure.work_begun or closure.evicting or draining)
+    if closure.backfill is None:
+        begins = admits and startd is not None and startd.claims
+        return replace(closure, backfill=OPEN, backfill_since=int(time.time()) + 1) if begins else closure
+    if closure.backfill == ENDING or (not admits and is_due_to_end(closure, startd)):
+        return replace(closure, backfill=ENDING)
+    return replace(closure, backfill=OPEN if admits else PAUSED)
+
+
+def gate(remembered: State) -> str:
+    """Who may start on the closed node."""
+    closure = remembered.closure
+    if not closure or not is_open(remembered):
+        return RUNS_HERE
+    return f"{RUNS_HERE} || ({GIVES_WAY} && time() >= {closure.backfill_since})"
+
+
+def config_lines(config: Config, remembered: State) -> str:
+    closure = remembered.closure
+    if is_open(remembered):
+        return config_files.attribute_lines({attributes.BACKFILLING: True})
+    if not closure or closure.backfill != ENDING:
+        return ""
+    return f"GPUFLEET_IS_BACKFILL = (MY.JobStart >= {closure.backfill_since} && {GIVES_WAY}) =?= true\n" + "".join(
+        f"STARTD.{knob} @=end\n  ($(GPUFLEET_IS_BACKFILL)) ? {value} : ( $({knob}:undefined)\n  )\n@end\n"
+        for name, value in GIVING_WAY.items()
+        for knob in forms_in(config, name)
+    )

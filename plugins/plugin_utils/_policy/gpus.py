@@ -1,0 +1,51 @@
+"""Which of a node's GPUs jobs get. Lost and offline cards count, so that a fault changes no configuration."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ...module_utils._condor.slot_groups import group_name
+from ...module_utils._gpu.model import GpuReport
+from ...module_utils._gpu.text import words
+from ...module_utils._node.gpu_names import Gpu, find_gpu, is_id
+from ...module_utils._node.gpu_record import Card
+from ...module_utils._system.errors import Failure, Problem
+
+
+@dataclass(frozen=True)
+class Offer:
+    # PCI addresses of cards, and UUIDs of single MIG slices.
+    excluded: list[str]
+    # The number of GPUs or slices of each model.
+    models: dict[str, int]
+
+    @property
+    def count(self) -> int:
+        return sum(self.models.values())
+
+
+def plan_offer(known: Sequence[Mapping[str, object]], names: Sequence[str]) -> Offer:
+    """Raises Failure for an id that no GPU has. A model that the node lacks is passed over."""
+    cards = [Card(**{**card, "outages": []}) for card in known]  # type: ignore[arg-type]
+    excluded = {gpu.instance or gpu.card.pci_address or "" for name in names for gpu in _named(name, cards)}
+    models: Counter[str] = Counter()
+    for card in cards:
+        if card.pci_address not in excluded:
+            count = len(set(card.instances) - excluded) if card.instances else 1
+            models[group_name(card.model, bool(card.instances))] += count
+    return Offer(sorted(excluded - {""}), dict(sorted((+models).items())))
+
+
+def _named(name: str, cards: Sequence[Card]) -> list[Gpu]:
+    of_model = [Gpu(card) for card in cards if set(words(name)) <= set(words(card.model or ""))]
+    if of_model or not (is_id(name) or re.fullmatch(r"\d{10,}", name)):
+        return of_model
+    try:
+        return [find_gpu(name, cards, GpuReport())]
+    except Failure as failure:
+        (cause,) = failure.problems
+        remedy = "Correct it. An id belongs in the variables of the one host that has the GPU."
+        raise Failure(Problem(cause.code, f"startd_gpu_exclude: {cause.message}", remedy)) from failure
