@@ -1,32 +1,41 @@
-import re
-
 import pytest
 
+from lab import policies, wait_for
 
-class Site:
-    """Runs site on one node with the variables declared so far."""
-
-    def __init__(self, lab, name):
-        self.lab, self.name = lab, name
-        self.declared = {}
-
-    def __call__(self, *, fails=False, wait=0, check=False, **once):
-        variables = {**self.declared, "gpufleet_hosts": self.name, "gpufleet_wait": wait, **once}
-        run = self.lab.playbook("site", extra_vars=variables, check=check, diff=check)
-        assert (run.rc != 0) == fails, run.output
-        return run
-
-    def declare_a_restart(self):
-        installed = re.search(r"--timeout (\d+)", self.lab.node(self.name).read("/etc/condor/gpufleet/startd.conf"))
-        self.declared["startd_gpu_discovery_timeout"] = int(installed[1]) + 1
+# The host's memory would differ from machine to machine.
+SITE = "MEMORY = 16384\nPOLLING_INTERVAL = 1\n"
 
 
 @pytest.fixture(scope="module")
-def site(lab, request):
-    return Site(lab, request.module.NODE)
+def prepared(lab, request):
+    node = lab.node(request.module.NODE)
+    node.write("/etc/condor/config.d/50-site.conf", SITE + getattr(request.module, "SITE", ""))
+    return node
 
 
 @pytest.fixture
-def node(lab, site):
-    yield lab.node(site.name)
-    lab.remove_all_jobs(site.name)
+def node(prepared):
+    yield prepared
+    policies.clear(prepared)
+
+
+@pytest.fixture
+def site(lab, node):
+    """Runs site with startd_gpu's variables, named without their prefix, and waits for the collector to catch up."""
+
+    def run(*, fails=False, check=False, **given):
+        variables = {
+            name if name.startswith("gpufleet") else f"startd_gpu_{name}": value for name, value in given.items()
+        }
+        done = lab.playbook(
+            "site", extra_vars={"gpufleet_hosts": node.name, "gpufleet_wait": 0, **variables}, check=check
+        )
+        assert (done.rc != 0) == fails, done.output
+        if not fails:
+            stamp = node.run("condor_config_val -subsystem STARTD GPUFleetConfiguredWith").stdout.strip('"\n')
+            wait_for(
+                lambda: {slot.get("GPUFleetConfiguredWith") for slot in lab.slots(node.name)} == {stamp}, "new ads"
+            )
+        return done
+
+    return run
