@@ -19,15 +19,22 @@ HOUR = 3600
 GPUS = 8
 MEDIAN, SIGMA, LONGEST = 3 * HOUR, 1.3, 7 * 24 * HOUR
 WORK, PASS = 20 * 60, 15 * 60
+# For a backfill job to start, and to leave: HTCondor's default negotiation interval and vacate time.
+MATCH, VACATE = 60, 10 * 60
 BUDGET = "10%"
 SEEDS = {200: 20, 2000: 3}
-TARGETS = {"idle": 0.40, "elapsed": 0.60}
+TARGETS = {"idle": 0.40, "elapsed": 0.60, "wasted": 0.15}
+
+
+def job_length(lengths: random.Random) -> float:
+    return min(lengths.lognormvariate(math.log(MEDIAN), SIGMA), LONGEST)
 
 
 class Machine:
     """Its GPUs take a new job the moment one ends, since the queue is full. A seed gives the same jobs every time."""
 
     def __init__(self, seed: str) -> None:
+        self._seed = seed
         self._lengths = [random.Random(f"{seed}/{gpu}") for gpu in range(GPUS)]
         # Two weeks of jobs come first, so that the long ones are as common as they are in a busy pool.
         self.jobs = [(-2.0 * LONGEST, -2.0 * LONGEST)] * GPUS
@@ -35,7 +42,7 @@ class Machine:
     def run_until(self, now: float) -> None:
         for gpu, lengths in enumerate(self._lengths):
             while (end := self.jobs[gpu][1]) <= now:
-                self.jobs[gpu] = (end, end + min(lengths.lognormvariate(math.log(MEDIAN), SIGMA), LONGEST))
+                self.jobs[gpu] = (end, end + job_length(lengths))
 
     def ages(self, now: float) -> tuple[float, ...]:
         return tuple(now - start for start, end in self.jobs if end > now)
@@ -47,6 +54,16 @@ class Machine:
     def idle_until(self, reopened: float) -> float:
         return sum(reopened - end for _start, end in self.jobs)
 
+    def wasted_with_backfill(self, turn: float) -> float:
+        """Backfill jobs are as long as any. One that is evicted loses all its work, since none checkpoints."""
+        wasted = 0.0
+        for gpu, (_start, free) in enumerate(self.jobs):
+            lengths, last_start = random.Random(f"{self._seed}/{gpu}/backfill"), free
+            while (end := last_start + MATCH + job_length(lengths)) <= turn:
+                wasted, last_start = wasted + MATCH, end
+            wasted += turn - last_start + VACATE + WORK
+        return wasted
+
 
 @dataclass(frozen=True)
 class Cost:
@@ -54,6 +71,8 @@ class Cost:
 
     idle: float
     elapsed: float
+    # Idle, or spent on a job that was then evicted.
+    wasted: float
 
 
 def fleet(size: int, seed: int) -> dict[str, Machine]:
@@ -70,7 +89,7 @@ def serial(machines: dict[str, Machine]) -> Cost:
             machine.run_until(now)
         now = max(machine.last_end for machine in batch) + WORK
         idle += sum(machine.idle_until(now) for machine in batch)
-    return Cost(idle / HOUR, now / HOUR)
+    return Cost(idle / HOUR, now / HOUR, idle / HOUR)
 
 
 def window(machines: dict[str, Machine]) -> Cost:
@@ -107,7 +126,9 @@ def window(machines: dict[str, Machine]) -> Cost:
         ]
         now = max(now + PASS, math.ceil(min(events) / PASS) * PASS)
     idle = sum(machines[name].idle_until(at) for name, at in reopens.items())
-    return Cost(idle / HOUR, max(reopens.values()) / HOUR)
+    # The planner does not see backfill jobs, so they change no node's turn.
+    wasted = sum(machines[name].wasted_with_backfill(at - WORK) for name, at in reopens.items())
+    return Cost(idle / HOUR, max(reopens.values()) / HOUR, wasted / HOUR)
 
 
 def main() -> None:

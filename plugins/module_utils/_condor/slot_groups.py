@@ -1,7 +1,8 @@
-"""Gives each GPU model a slot of its own, in a way that no lost GPU can break.
+"""Gives each GPU model a slot of its own, in a way that outlasts lost GPUs.
 
-A startd exits unless it can bind a slot's share of all GPUs to ones that meet its constraint. So the constraint is on
-a label, and the guard labels as many GPUs as the share comes to. With all GPUs there, those are one model's.
+A startd exits unless it can bind a slot's GPUs to ones that meet its constraint. So the constraint is on a label, and
+the guard labels as many GPUs as the slot needs: its model's, and then those of the commonest model, whose slot takes
+what is left. A share of all GPUs would not do, since the startd gives the fractions of a GPU to no slot.
 """
 
 from __future__ import annotations
@@ -20,26 +21,19 @@ LABEL = "GPUFleetSlot"
 
 @dataclass(frozen=True)
 class Group:
-    """`count` of the node's `of` GPUs are of this model."""
+    """`count` has a shared GPU once for each job."""
 
     model: str
     count: int
-    of: int
 
     def __str__(self) -> str:
-        return f"{self.model}={self.count}/{self.of}"
-
-    @property
-    def numerator(self) -> str:
-        # The startd multiplies floating-point numbers and rounds down.
-        return f"{self.count}.001"
+        return f"{self.model}={self.count}"
 
 
 def parse_group(text: str) -> Group:
     """Raises ValueError."""
-    model, share = text.split("=")
-    count, of = map(int, share.split("/"))
-    return Group(model, count, max(of, 1))
+    model, count = text.split("=")
+    return Group(model, int(count))
 
 
 def group_name(model: str | None, sliced: bool) -> str:
@@ -48,7 +42,7 @@ def group_name(model: str | None, sliced: bool) -> str:
 
 def gpus_of_group(group: Group, number: int) -> str:
     """For a slot type. One GPU that is shared between jobs may be left over from an earlier group."""
-    return f"{group.numerator}/{group.of} : {LABEL} <= {number}"
+    return f"{group.count} : {LABEL} <= {number}"
 
 
 def labelled(
@@ -67,8 +61,7 @@ def labelled(
         return models.index(model) if model in models else len(models), gpu_id
 
     ids = sorted((gpu_id for gpu_id in split_list(ad.text(DETECTED)) if gpu_id not in offline), key=place)
-    sizes = [int(float(group.numerator) / group.of * len(ids)) for group in groups]
-    numbers = (number for number, size in enumerate(sizes, 1) for _gpu in range(size))
+    numbers = (number for number, group in enumerate(groups, 1) for _gpu in range(group.count))
     labels: dict[str, int] = {}
     for gpu_id, number in zip(ids, itertools.chain(numbers, itertools.repeat(len(groups) + 1))):
         labels.setdefault(gpu_id, number)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import json
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -132,7 +132,7 @@ def parse(text: str) -> list[Card]:
                     "Use the newer release of the collection that wrote it.",
                 )
             )
-        return [_card(card) for card in stored["cards"]]
+        return [card_from(card) for card in stored["cards"]]
     except (ValueError, KeyError, TypeError) as error:
         raise Failure(
             Problem(
@@ -149,7 +149,7 @@ def save(cards: Iterable[Card]) -> None:
         write_atomically(paths.GPUS, text)
 
 
-def _card(stored: dict[str, Any]) -> Card:
+def card_from(stored: Mapping[str, Any]) -> Card:
     return Card(**{**stored, "outages": [Outage(**outage) for outage in stored["outages"]]})
 
 

@@ -6,12 +6,13 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from ...module_utils._condor.slot_groups import group_name
 from ...module_utils._gpu.model import GpuReport
 from ...module_utils._gpu.text import words
 from ...module_utils._node.gpu_names import Gpu, find_gpu, is_id
-from ...module_utils._node.gpu_record import Card
+from ...module_utils._node.gpu_record import Card, card_from
 from ...module_utils._system.errors import Failure, Problem
 
 
@@ -21,22 +22,25 @@ class Offer:
     excluded: list[str]
     # The number of GPUs or slices of each model.
     models: dict[str, int]
+    in_service: int
 
     @property
     def count(self) -> int:
         return sum(self.models.values())
 
 
-def plan_offer(known: Sequence[Mapping[str, object]], names: Sequence[str]) -> Offer:
+def plan_offer(known: Sequence[Mapping[str, Any]], names: Sequence[str]) -> Offer:
     """Raises Failure for an id that no GPU has. A model that the node lacks is passed over."""
-    cards = [Card(**{**card, "outages": []}) for card in known]  # type: ignore[arg-type]
+    cards = [card_from(card) for card in known]
     excluded = {gpu.instance or gpu.card.pci_address or "" for name in names for gpu in _named(name, cards)}
     models: Counter[str] = Counter()
+    in_service = 0
     for card in cards:
         if card.pci_address not in excluded:
-            count = len(set(card.instances) - excluded) if card.instances else 1
-            models[group_name(card.model, bool(card.instances))] += count
-    return Offer(sorted(excluded - {""}), dict(sorted((+models).items())))
+            units = [unit for unit in [*card.instances] or [""] if unit not in excluded]
+            models[group_name(card.model, bool(card.instances))] += len(units)
+            in_service += sum(not (card.outage() or card.outage(unit)) for unit in units)
+    return Offer(sorted(excluded - {""}), dict(sorted((+models).items())), in_service)
 
 
 def _named(name: str, cards: Sequence[Card]) -> list[Gpu]:

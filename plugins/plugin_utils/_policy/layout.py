@@ -1,4 +1,4 @@
-"""Cuts a node into slots. No slot asks for a fixed number of GPUs: a startd that finds too few for one exits."""
+"""Cuts a node into slots. GPUs are `auto` wherever they can be: a startd that finds too few for a slot exits."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from ...module_utils._condor.slot_groups import Group, gpus_of_group
 from ...module_utils._system.errors import Failure, Problem
 from . import amounts
 from .amounts import Reserve
+from .gpus import Offer
 
 PARTITIONABLE, GPU_AND_CPU, PER_GPU, PER_MODEL = "partitionable", "gpu_and_cpu", "per_gpu", "per_model"
 # The startd rounds a job's memory up to this, in MiB.
@@ -57,7 +58,7 @@ class Layout:
 _CPU_SLOT = SlotType("The CPU slot", gpus="0")
 
 
-def plan_layout(settings: Mapping[str, Any], size: Size, models: Mapping[str, int]) -> Layout:
+def plan_layout(settings: Mapping[str, Any], size: Size, offer: Offer) -> Layout:
     """Raises Failure, with the numbers, if the node is too small."""
     name = settings["startd_gpu_layout"]
     cpus, memory = (settings[key] and amounts.reserve(settings[key], key == _MEMORY) for key in (_CPUS, _MEMORY))
@@ -77,20 +78,22 @@ def plan_layout(settings: Mapping[str, Any], size: Size, models: Mapping[str, in
         "kept_cpus": cpus.for_one(size.cpus, size.gpus) if cpus else 0,
         "kept_memory": memory.for_one(size.memory, size.gpus) // _MEMORY_STEP * _MEMORY_STEP if memory else 0,
     }
-    if name != PER_MODEL or len(models) < 2:
+    ordered = sorted(offer.models.items(), key=lambda item: item[1]) if name == PER_MODEL else []
+    # With fewer GPUs than the others' slots need, one slot is all that a startd could make.
+    if len(ordered) < 2 or offer.in_service < offer.count - ordered[-1][1]:
         return Layout([SlotType("One slot")] if name else [], [], **kept)
     _check_fit(Reserve(each=1), None, size)
-    groups = [Group(model, count, sum(models.values())) for model, count in models.items()]
+    groups = [Group(model, count * size.gpus // offer.count) for model, count in ordered[:-1]]
     types = [
         SlotType(
             group.model,
-            cpus=str(size.cpus * group.count // group.of),
-            memory=f"{group.count}/{group.of}",
+            cpus=str(size.cpus * group.count // size.gpus),
+            memory=f"{group.count}/{size.gpus}",
             gpus=gpus_of_group(group, number),
         )
-        for number, group in enumerate(groups[:-1], 1)
+        for number, group in enumerate(groups, 1)
     ]
-    return Layout([*types, SlotType(groups[-1].model)], groups[:-1], **kept)
+    return Layout([*types, SlotType(ordered[-1][0])], groups, **kept)
 
 
 def _own_slots(name: str, cpus: Reserve, memory: Reserve, size: Size, for_cpu_jobs: bool) -> list[SlotType]:

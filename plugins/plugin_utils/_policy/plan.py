@@ -70,7 +70,7 @@ def _ranks_jobs(settings: Mapping[str, Any]) -> bool:
 
 def plan_policy(node: Mapping[str, Any], site: Config, settings: Mapping[str, Any], findings: RolePlan) -> Policy:
     """Adds what stands in the way to `findings`."""
-    offer = Offer([], {})
+    offer = Offer([], {}, 0)
     try:
         if settings["startd_gpu_enabled"]:
             offer = plan_offer(node["cards"], settings["startd_gpu_exclude"])
@@ -146,7 +146,7 @@ def _fit_slots(
     try:
         if slots:
             size = Size(slots["cpus"], slots["memory"], offer.count * jobs_each)
-            policy.layout = plan_layout(settings, size, offer.models)
+            policy.layout = plan_layout(settings, size, offer)
         elif any(settings[f"startd_gpu_{name}"] for name in ("layout", "reserve_cpus", "reserve_memory")):
             message = "NUM_CPUS, MEMORY or a NUM_SLOTS setting is no number, so the slots cannot be sized."
             raise Failure(Problem("policy_does_not_fit", message, "Correct it; `condor_config_val -verbose` finds it."))

@@ -16,6 +16,7 @@ def plan(timer=RUNNING, status="ok", known=False, **variables):
     lost = [] if status == "ok" else [{"code": "gpu_lost", "message": "", "remedy": ""}]
     node = {
         "htcondor": None,
+        "cards": [],
         "gpu": {"status": status, "problems": lost},
         "python": {"has_pynvml": True},
         "driver_links": {"done": True},

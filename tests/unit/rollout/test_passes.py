@@ -101,3 +101,11 @@ def test_a_drain_that_moves_from_node_to_node_leaves_no_more_closures_than_the_b
 def test_a_startd_that_someone_has_stopped_is_left_so():
     given = orders({"a": host(running=False, stopped=True, jobs=[]), "b": done()})
     assert (given.act, given.stats["owed"], given.stats["closed"]) == ({}, 1, 1)
+
+
+def test_backfill_ends_only_on_a_node_whose_turn_has_come():
+    lent = host(jobs=[], closed_since=NOW - 60, backfill_due=True, idle=False)
+    given = orders({"a": lent, "b": done(), "c": host(closed_since=NOW - 60)})
+    assert (given.act, given.due) == ({"a": False}, {"a": True})
+    halted = orders({"a": lent, "b": host(outcome="failed", failure="broken")})
+    assert (halted.act, halted.again) == ({}, False)

@@ -1,0 +1,83 @@
+"""Takes variables through the role's plan and templates, to what each release's own tools make of them."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import jinja2
+import pytest
+
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.classad import format_ad
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.config import Config, read_config
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.policy import policy_problems
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.tools import run_tool
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import policy_report
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.gpu_record import Card
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._startd_gpu_plan import StartdGpuPlan, plan_startd_gpu
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variables import check_variables
+
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).resolve().parents[3] / "roles/startd_gpu/templates"),
+    trim_blocks=True,
+    keep_trailing_newline=True,
+    undefined=jinja2.StrictUndefined,
+)
+SIZE = "NUM_CPUS = 32\nMEMORY = 131072\n"
+DATES = "GPUFLEET_RANK_SINCE = 1000\nGPUFLEET_LIMIT_SINCE = 1000\n"
+
+
+@dataclass
+class Applied:
+    plan: StartdGpuPlan
+    config: Config
+    text: str
+
+    @property
+    def refusals(self):
+        return [str(problem) for problem in (*self.plan.blockers, *self.plan.gpu_blockers)]
+
+    def evaluate(self, knob, slot=None, job=None):
+        """condor_status evaluates in one ad, so the job is nested in the slot's."""
+        idle = {"Name": "slot1", "Machine": "gpu1", "State": "Unclaimed", "Activity": "Idle"}
+        ad = format_ad({**idle, **(slot or {}), "Job": {"JobUniverse": 5, **job} if job is not None else {}})
+        for name in {knob, "PREEMPT"}:
+            lines = (line.partition("//")[0] for line in self.config.value(name).splitlines())
+            ad += f"{name} = {' '.join(lines).replace('TARGET.', 'Job.')}\n"
+        return run_tool("condor_status", "-ads", "/dev/stdin", "-af", knob, stdin=ad.encode()).stdout.strip()
+
+    def starts(self, slot, job):
+        return {"true": True, "false": False}[self.evaluate("START", slot, job)]
+
+
+@pytest.fixture
+def apply(condor_config):
+    """The variables are named without the role's prefix."""
+
+    def run(site="", models=("NVIDIA A100",) * 4, release="25.0.3", pool=(True, True), devices=(), **variables):
+        variables = {f"startd_gpu_{name}": value for name, value in {"health": False, **variables}.items()}
+        condor_config(SIZE + site)
+        before = read_config()
+        cards = [Card(f"0000:1{at}:00.0", f"GPU-{at:08}-0000", model=model) for at, model in enumerate(models)]
+        node = {
+            "htcondor": {
+                "version": release,
+                "site_settings": {found.knob: asdict(found) for found in before.from_files()},
+                "traps": [],
+                "offline_aliases": [],
+                **policy_report.observe(before, {"ask_negotiator": False}),
+                "negotiator": dict(zip(("considers_preemption", "preempts_partitionable"), pool)),
+            },
+            "cards": list(map(asdict, cards)),
+            "gpu": {"status": "ok", "problems": [], "devices": devices},
+            "python": {"has_pynvml": True},
+            "driver_links": {"done": True},
+            "programs": None,
+            "health": {"timer": None, "problems": []},
+        }
+        plan = plan_startd_gpu(node, check_variables(list(variables), variables.get))
+        text = TEMPLATES.get_template("startd.conf.j2").render(__startd_gpu_plan=asdict(plan))
+        condor_config(SIZE + site + text + DATES)
+        config = read_config()
+        assert policy_problems(config) == []
+        return Applied(plan, config, text)
+
+    return run
