@@ -16,7 +16,7 @@ def test_cpu_jobs_cannot_strand_a_gpu(site, node):
     policies.running(node, "request_cpus = 4\nrequest_memory = 12G")
     gpu_jobs = [policies.submit(node, "request_gpus = 1\nrequest_cpus = 2\nrequest_memory = 2G") for _gpu in range(2)]
     assert all(job.wait("running") for job in gpu_jobs)
-    wait_for(lambda: "DeviceGPUsAverageUsage" in policies.slot_of(gpu_jobs[0]), "the GPU monitor's report")
+    wait_for(lambda: "GPUsAverageUsage" in policies.slot_of(gpu_jobs[0]), "the GPU monitor's report")
     node.run("pkill -x -f 'sleep 3600'")
     assert {"GPUsAverageUsage", "GPUsMemoryUsage"} <= set(gpu_jobs[0].wait())
 
