@@ -8,6 +8,8 @@ ANSIBLE_TEST := $(VENV)/lib/python3*/site-packages/ansible_test
 LAB_PACKAGES := apt-utils debian-archive-keyring gpg gpg-agent gpgv iproute2 mmdebstrap openssh-client procps \
 	socat systemd-container
 TYPED_FOLDERS := $(wildcard plugins tools benchmarks molecule/lab)
+# The scenarios that run in the lab of molecule/together, and so need no run of their own.
+TOGETHER := $(shell sed -n 's/^  - \([a-z_]*\).*/\1/p' molecule/together/lab.yml)
 
 # Stamps are named after what they were made from: a fresh clone's file dates say nothing.
 stamp = $(1)/.made-from-$(firstword $(shell sha256sum $(2)))
@@ -69,7 +71,8 @@ unit: venv htcondor-tools compiler browser ## Run the unit tests; ARGS go to pyt
 # Strict mode keeps the lab's inventory from create and destroy, which run without one.
 molecule: lab ## Run the Molecule scenarios, or only SCENARIO=name
 	GPUFLEET_LAB_OWNER=$$$$ MOLECULE_ANSIBLE_ARGS_STRICT_MODE=1 MOLECULE_GLOB='molecule/*/molecule.yml' \
-		exec molecule test --no-command-borders $(if $(SCENARIO),--scenario-name $(SCENARIO),--all)
+		exec molecule test --no-command-borders \
+		$(if $(SCENARIO),--scenario-name $(SCENARIO),--all $(addprefix --exclude ,$(TOGETHER)))
 
 # It has no molecule.yml, which keeps it out of `make test`.
 real-driver: lab ## Build Debian's real driver packages with DKMS in lab nodes; slow

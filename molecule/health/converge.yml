@@ -1,6 +1,6 @@
 ---
 - name: Give the node a policy of its own
-  hosts: gpu_nodes
+  hosts: ailing
   become: true
   gather_facts: false
   tasks:

@@ -29,6 +29,10 @@ def write(lab: LabSpec, token: str, pool_password: str) -> None:
         "lab": {"children": {"central_manager": {}, "gpu_nodes": {}}, "vars": everyone},
         "central_manager": {"hosts": {manager.name: {}}},
         "gpu_nodes": {"hosts": {node.name: node.vars for node in nodes}, "vars": lab.vars},
+        **{
+            f"{scenario}_nodes": {"hosts": {node.name: {} for node in nodes if node.scenario == scenario}}
+            for scenario in lab.included
+        },
     }
     host.write(paths.INVENTORY, yaml.safe_dump(groups, sort_keys=False), 0o600)
 

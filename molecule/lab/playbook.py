@@ -42,6 +42,7 @@ class PlaybookRun:
 def run(  # noqa: PLR0913  (they are ansible-playbook's options)
     playbook: str | Path,
     *,
+    hosts: str | None = None,
     limit: str | None = None,
     extra_vars: Mapping[str, Any] | None = None,
     check: bool = False,
@@ -54,6 +55,7 @@ def run(  # noqa: PLR0913  (they are ansible-playbook's options)
 ) -> PlaybookRun:
     """Runs one of the collection's playbooks by name, or any by Path. A failed run is returned, not raised.
 
+    `hosts` are the whole fleet to this run. With `limit`, it counts the closed and failed nodes outside it.
     `watch` gets each line of output. If it returns true, the controller is killed on the spot.
     """
     target = str(playbook) if isinstance(playbook, Path) else f"gpufleet.htcondor.{playbook}"
@@ -61,10 +63,10 @@ def run(  # noqa: PLR0913  (they are ansible-playbook's options)
     command += [f"--limit={limit}"] * bool(limit) + ["--check"] * check + ["--diff"] * diff + ["-v"] * verbosity
     # In a file, because Ansible prints its command line at high verbosity, secrets and all.
     with tempfile.TemporaryDirectory() as folder:
-        variables, hosts = Path(folder, "variables.json"), Path(folder, "hosts.json")
-        variables.write_text(json.dumps(dict(extra_vars or {})))
-        hosts.write_text(json.dumps({"all": {"hosts": dict(host_vars or {})}}))
-        command += [f"--extra-vars=@{variables}"] + [f"--inventory={hosts}"] * bool(host_vars)
+        variables, inventory = Path(folder, "variables.json"), Path(folder, "hosts.json")
+        variables.write_text(json.dumps({**({"gpufleet_hosts": hosts} if hosts else {}), **(extra_vars or {})}))
+        inventory.write_text(json.dumps({"all": {"hosts": dict(host_vars or {})}}))
+        command += [f"--extra-vars=@{variables}"] + [f"--inventory={inventory}"] * bool(host_vars)
         rc, output = _capture(command, {**_environment(), **(env or {})}, echo, watch)
     return PlaybookRun(rc, output, _read_recap(output))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +36,7 @@ class NodeSpec:
     packaged_driver: bool | str = False  # or the version that is already installed
     debian_kernel: str = ""  # such as 6.12: the node gets Debian's real kernel and driver packages
     vars: dict[str, Any] = field(default_factory=dict)
+    scenario: str = ""  # the included one that it comes from
 
     @property
     def image(self) -> str:
@@ -53,13 +54,17 @@ class LabSpec:
     nodes: list[NodeSpec]
     vars: dict[str, Any]
 
+    @property
+    def included(self) -> list[str]:
+        return list(dict.fromkeys(node.scenario for node in self.nodes if node.scenario))
+
 
 def load(path: Path) -> LabSpec:
     try:
         document = yaml.safe_load(path.read_text())
     except (OSError, yaml.YAMLError) as error:
         raise LabError(f"Cannot read {path}: {error}") from error
-    top = _settings(document, {"nodes": dict, "vars": dict}, str(path))
+    top = _settings(document, {"include": list, "nodes": dict, "vars": dict}, str(path))
     nodes = [NodeSpec(CENTRAL_MANAGER, htcondor=True)]
     for name, settings in top.get("nodes", {}).items():
         if not _NAME.fullmatch(str(name)) or name in _RESERVED_NAMES:
@@ -69,6 +74,10 @@ def load(path: Path) -> LabSpec:
             raise LabError(f"{path}: node {name}: packaged_driver must be true or one of {', '.join(FLAWS)}.")
         if nodes[-1].debian_kernel and nodes[-1].packaged_driver is not True:
             raise LabError(f"{path}: node {name}: debian_kernel needs `packaged_driver: true`.")
+    nodes += [node for scenario in top.get("include", []) for node in _included(path, str(scenario))]
+    names = [node.name for node in nodes]
+    if twice := sorted({name for name in names if names.count(name) > 1}):
+        raise LabError(f"{path}: more than one node is named {', '.join(twice)}.")
     if len(nodes) > MAX_NODES:
         raise LabError(f"{path}: a lab has room for {MAX_NODES} machines.")
     return LabSpec(nodes, top.get("vars", {}))
@@ -77,6 +86,12 @@ def load(path: Path) -> LabSpec:
 def describe_hardware(node: str, description: dict[str, Any]) -> dict[str, Any]:
     """Fills in what the emulator needs: no GPUs, and ids that differ between nodes."""
     return {"seed": node, "gpus": [], **description}
+
+
+def _included(path: Path, scenario: str) -> list[NodeSpec]:
+    """Each node takes its scenario's variables along."""
+    other = load(path.resolve().parents[1] / scenario / "lab.yml")
+    return [replace(node, vars={**other.vars, **node.vars}, scenario=scenario) for node in other.nodes[1:]]
 
 
 def _settings(value: object, types: dict[str, type], where: str) -> dict[str, Any]:

@@ -24,7 +24,7 @@ def submitted(lab):
     names = [file.stem for file in EXAMPLES.glob("*.sub")]
     answers = {name: lab.cm.run(f"{submit} {RUNS[name][0]} {name}.sub", user="alice").stdout for name in names}
     yield {name: pool.Job(answer.split()[0], FOLDER) for name, answer in answers.items()}
-    lab.remove_all_jobs()
+    lab.remove_all_jobs("gpu1")
 
 
 @pytest.mark.parametrize("name", ["vanilla", "docker", "container"])

@@ -19,7 +19,8 @@ def gpu1(lab):
     containers.load_docker_image(node)
     containers.load_docker_image(node, GREEDY_IMAGE, "ENV NVIDIA_VISIBLE_DEVICES=all CUDA_VISIBLE_DEVICES=0,1,2,3")
     yield node
-    lab.remove_all_jobs()
+    lab.remove_all_jobs("gpu1")
+    lab.remove_all_jobs("fresh")
 
 
 @pytest.fixture(scope="module")

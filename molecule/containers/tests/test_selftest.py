@@ -16,7 +16,7 @@ LEFTOVERS = "docker images -q gpufleet-selftest; docker ps -aq; find /usr/local/
 def node(lab):
     node = lab.node("gpu1")
     yield node
-    lab.remove_all_jobs()
+    lab.remove_all_jobs("gpu1")
     set_faults(node, {})
     node.run(f"rm -f {RECORD}")
 
@@ -34,10 +34,10 @@ def table(run, host):
 
 def test_gpus_and_slices_pass_in_every_runtime_and_nothing_is_left_behind(lab, node):
     node.run(f"rm -f {RECORD}")
-    assert "would be tested" in lab.playbook("selftest", limit="gpu1", check=True).output
+    assert "would be tested" in lab.playbook("selftest", hosts="gpu1", check=True).output
     assert not node.exists(RECORD)
 
-    run = lab.playbook("selftest")
+    run = lab.playbook("selftest", hosts="gpu1,fresh")
     assert run.rc == 0, run.output
     assert table(run, "gpu1") == {gpu: ["passed"] * 3 for gpu in jobs.hardware_gpus(node)}
     assert [(gpu[:3], cells) for gpu, cells in table(run, "fresh").items()] == [
@@ -47,7 +47,7 @@ def test_gpus_and_slices_pass_in_every_runtime_and_nothing_is_left_behind(lab, n
 
 
 def test_failures_name_their_cause_and_a_busy_gpu_keeps_its_result(lab, node, tmp_path):
-    assert lab.playbook("selftest", limit="gpu1", extra_vars={"selftest_runtimes": "bare"}).rc == 0
+    assert lab.playbook("selftest", hosts="gpu1", extra_vars={"selftest_runtimes": "bare"}).rc == 0
     held = jobs.HeldJob.start(node, "busy")
     gpus = jobs.hardware_gpus(node)
     busy = gpus.index(held.job.ad()["AssignedGPUs"])
@@ -60,7 +60,7 @@ def test_failures_name_their_cause_and_a_busy_gpu_keeps_its_result(lab, node, tm
     nvliblist = node.run("realpath $(apptainer buildcfg | sed -n 's/^APPTAINER_CONFDIR=//p')/nvliblist.conf").stdout
     node.run(f"sed -i.kept /libcuda/d {nvliblist}")
     try:
-        run = lab.playbook("selftest", limit="gpu1")
+        run = lab.playbook("selftest", hosts="gpu1")
     finally:
         node.write(CDI_SPEC, spec)
         node.run(f"mv {nvliblist.strip()}.kept {nvliblist}")
@@ -76,13 +76,13 @@ def test_failures_name_their_cause_and_a_busy_gpu_keeps_its_result(lab, node, tm
     assert re.search(r"\[cuda_library_missing\] \S+ docker: .*CDI spec", run.output)
     held.finish()
 
-    lab.playbook("audit", limit="gpu1", extra_vars={"gpufleet_report_dir": str(tmp_path)})
+    lab.playbook("audit", hosts="gpu1", extra_vars={"gpufleet_report_dir": str(tmp_path)})
     assert "selftest_wrong_result" in (tmp_path / "audit.json").read_text()
 
 
 def test_a_fault_that_a_change_brings_keeps_the_node_closed_and_an_older_one_does_not(lab, node):
     def site(**variables):
-        return lab.playbook("site", limit="gpu1", extra_vars={"gpufleet_wait": 0, **variables})
+        return lab.playbook("site", hosts="gpu1", extra_vars={"gpufleet_wait": 0, **variables})
 
     old, new = jobs.hardware_gpus(node)[:2]
     set_faults(node, {0: "wrong_result"})

@@ -36,7 +36,7 @@ def running(lab):
     for job in submitted.values():
         sessions.wait_until_possible(job)
     yield submitted
-    lab.remove_all_jobs()
+    lab.remove_all_jobs("gpu1")
 
 
 def report_in(shown):

@@ -15,7 +15,7 @@ DOCKER = containers.UNIVERSES["docker"]
 def gpu1(lab):
     containers.load_docker_image(lab.node("gpu1"))
     yield lab.node("gpu1")
-    lab.remove_all_jobs()
+    lab.remove_all_jobs("gpu1")
 
 
 @pytest.fixture
@@ -24,16 +24,8 @@ def fresh(lab):
 
 
 def site(lab, wait=0, **variables_by_node):
-    """Variables beside the inventory, so that each node can have its own."""
-    folder = lab.inventory.parent / "host_vars"
-    folder.mkdir(exist_ok=True)
-    try:
-        for name, variables in variables_by_node.items():
-            (folder / f"{name}.json").write_text(json.dumps(variables))
-        return lab.playbook("site", limit=",".join(variables_by_node), extra_vars={"gpufleet_wait": wait})
-    finally:
-        for file in folder.iterdir():
-            file.unlink()
+    hosts = ",".join(variables_by_node)
+    return lab.playbook("site", hosts=hosts, host_vars=variables_by_node, extra_vars={"gpufleet_wait": wait})
 
 
 def docker_pid(node):

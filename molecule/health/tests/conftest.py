@@ -16,9 +16,9 @@ def gpus(node):
 
 
 @pytest.fixture(scope="session")
-def play(lab):
+def play(lab, node):
     def run(playbook, *, fails=False, check=False, **variables):
-        done = lab.playbook(playbook, extra_vars=variables, check=check, diff=True)
+        done = lab.playbook(playbook, hosts=node.name, extra_vars=variables, check=check, diff=True)
         assert (done.rc != 0) == fails, done.output
         return done
 
@@ -56,4 +56,4 @@ def held(lab, node, gpus):
     job = jobs.HeldJob.start(node, "held", f'request_gpus = 1\nrequire_gpus = DeviceUuid == "{gpus[0][4:]}"')
     yield job
     job.finish()
-    lab.remove_all_jobs()
+    lab.remove_all_jobs(node.name)

@@ -1,6 +1,6 @@
 ---
 - name: Call the module, which waits for no job
-  hosts: gpu_nodes
+  hosts: sliced
   become: true
   gather_facts: false
   tasks:

@@ -1,6 +1,6 @@
 ---
 - name: Use the role in a site's own playbook
-  hosts: gpu_nodes
+  hosts: "{{ gpufleet_hosts }}"
   become: true
   gather_facts: false
   roles:

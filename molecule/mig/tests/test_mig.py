@@ -15,7 +15,7 @@ CHANGED = {"A100": {"4g.20gb": 1}, "H100": {"7g.80gb": 1}}
 @pytest.fixture
 def node(lab):
     yield lab.node("sliced")
-    lab.remove_all_jobs()
+    lab.remove_all_jobs("sliced")
 
 
 def slices(node):
@@ -33,7 +33,9 @@ def in_cdi_spec(node):
 
 
 def apply_role(lab, layout, **options):
-    return lab.playbook(HERE / "role.yml", host_vars={"sliced": {"mig_layout": layout}}, **options)
+    return lab.playbook(
+        HERE / "role.yml", hosts="sliced,guest", host_vars={"sliced": {"mig_layout": layout}}, **options
+    )
 
 
 def test_the_startd_advertises_exactly_the_declared_slices(node):
@@ -58,7 +60,7 @@ def test_a_layout_that_does_not_fit_is_refused_on_the_open_node(lab, node):
 def test_a_new_layout_waits_for_the_job_on_a_slice(lab, node):
     before = slices(node)
     held = jobs.HeldJob.start(node, "slices", "request_gpus = 4")
-    assert "[mig_gpu_busy]" in lab.playbook(HERE / "module.yml", limit="sliced").output
+    assert "[mig_gpu_busy]" in lab.playbook(HERE / "module.yml").output
     preview = apply_role(lab, CHANGED, check=True, diff=True).output
     assert "Cost: restart. Jobs to wait for: 1." in preview
     assert "-MIG: 1 x 3g.20gb + 1 x 2g.10gb\n+MIG: 1 x 4g.20gb\n" in preview

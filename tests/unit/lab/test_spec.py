@@ -28,6 +28,7 @@ def test_every_scenario_has_a_manager_and_nodes(file: Path) -> None:
         ("nodes: {gpu1: {htcondor: 'yes'}}", "htcondor must be a bool"),
         ("nodes: {gpu1: {packaged_driver: '1.2'}}", "packaged_driver must be true or one of 580"),
         ("nodes: {gpu1: {debian_kernel: '6.1'}}", "debian_kernel needs"),
+        ("include: [no_such]", "Cannot read .*no_such"),
     ],
 )
 def test_a_mistake_is_named(tmp_path: Path, text: str, complaint: str) -> None:
@@ -35,3 +36,20 @@ def test_a_mistake_is_named(tmp_path: Path, text: str, complaint: str) -> None:
     file.write_text(text)
     with pytest.raises(LabError, match=complaint):
         spec.load(file)
+
+
+def test_included_nodes_keep_their_own_scenarios_variables_and_need_names_of_their_own(tmp_path: Path) -> None:
+    labs = {
+        "one": "{nodes: {a: {vars: {x: 1}}}, vars: {x: 0, y: 2}}",
+        "two": "nodes: {b: {}}",
+        "both": "include: [two, one]",
+        "clash": "{include: [one], nodes: {a: {}}}",
+    }
+    for name, text in labs.items():
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "lab.yml").write_text(text)
+    both = spec.load(tmp_path / "both/lab.yml")
+    assert both.included == ["two", "one"]
+    assert {node.name: node.vars for node in both.nodes} == {"cm": {}, "b": {}, "a": {"x": 1, "y": 2}}
+    with pytest.raises(LabError, match="more than one node is named a"):
+        spec.load(tmp_path / "clash/lab.yml")
