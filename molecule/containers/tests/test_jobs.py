@@ -10,6 +10,8 @@ from lab import containers, jobs
 CASES = list(itertools.product(("vanilla", "docker", "singularity_image", "container"), (0, 1, 2)))
 GREEDY_IMAGE = "lab/greedy:1"
 GREEDY_ENVIRONMENT = "NVIDIA_VISIBLE_DEVICES=all CUDA_VISIBLE_DEVICES=0,1,2,3 _CONDOR_AssignedGPUs={}"
+# The schedd would also run a job on the claim that a larger one has left, with all of that claim's GPUs.
+EXACT_FIT = 'requirements = Machine == "gpu1" && (PartitionableSlot =?= true || (TARGET.GPUs ?: 0) == RequestGPUs)\n'
 LOOK_AROUND = '#!/bin/sh\necho "$SITE_NOTE"; echo "$PATH"; ls /site/hardware.json; test -d /etc/condor || echo inside\n'
 
 
@@ -28,8 +30,8 @@ def submitted(lab, gpu1):
     fresh, docker = lab.node("fresh"), containers.UNIVERSES["docker"]
     containers.load_docker_image(fresh)
     assert jobs.machine_ad(gpu1)["HasSIF"]  # or the container universe's jobs would wait for good
-    found = {case: jobs.submit_gpu_report(gpu1, case[1], containers.UNIVERSES[case[0]]) for case in CASES}
-    found["container_docker", 1] = jobs.submit_gpu_report(gpu1, 1, containers.UNIVERSES["container_docker"])
+    found = {case: jobs.submit_gpu_report(gpu1, case[1], containers.UNIVERSES[case[0]] + EXACT_FIT) for case in CASES}
+    found["container_docker", 1] = jobs.submit_gpu_report(gpu1, 1, containers.UNIVERSES["container_docker"] + EXACT_FIT)
     found["slice"] = jobs.submit_gpu_report(fresh, 1, f"{docker}require_gpus = GlobalMemoryMb < 6000\n")
     found["default_image"] = lab.submit(jobs.on(fresh), script=LOOK_AROUND)
     for universe in ("vanilla", "docker", "singularity_image"):
