@@ -9,6 +9,7 @@ from lab.jobs import HeldJob
 
 NEW = {"nvidia_driver_version": "590.48.01", "startd_gpu_attributes": {"Rack": "r12"}}
 FREEZE_THE_BUILD = "until kill -STOP $(pgrep -f 'dkm[s].postinst') 2>/dev/null; do sleep 0.02; done"
+AWAIT_THE_RESTART = """until grep -qs '"rollback": {' /var/lib/gpufleet/state.json; do sleep 0.02; done"""
 # As a power cut would: the run's module, which holds the lock, and then apt with all that it has started.
 CUT_THE_INSTALL = """
 kill -9 $(awk -v inode=":$(stat -c %i /var/lib/gpufleet/lock) " 'index($0, inode) { print $5 }' /proc/locks)
@@ -46,7 +47,7 @@ def test_a_busy_fleet_is_upgraded_within_its_budget_and_loses_no_job(lab, closur
     lab.node(canary).run(CUT_THE_INSTALL, timeout=30)
     lab.node(canary).reboot()
     assert "nvidia" in lab.node(canary).run("dpkg --audit", check=False).stdout
-    kill_during(lab, "Restart, verify and reopen")
+    kill_during(lab, "Restart, verify and reopen", lambda: lab.node(canary).run(AWAIT_THE_RESTART, timeout=90))
     assert closures.nodes_closed() == [canary]
 
     lab.cm.run("condor_off -daemon collector")
