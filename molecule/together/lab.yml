@@ -3,6 +3,8 @@
 include:
   - driver
   - containers
+  - remove
+  - policies
   - health
   - maintenance
   - mig
