@@ -31,6 +31,9 @@ layouts:
   halves_leave_the_odd_gpu_out:
     config: "SLOT_TYPE_1 = 50%\nNUM_SLOTS_TYPE_1 = 2\nSTARTD.SLOT_TYPE_1_PARTITIONABLE = true"
     slots: [static 4 4000 a, static 4 4000 b]
+  less_than_one_gpu_is_no_rest:
+    config: "use feature : PartitionableSlot(1, GPUs=67%)\nuse feature : PartitionableSlot(2, auto)"
+    slots: [partitionable 4 4000 ab, partitionable 4 4000]
   prefix_beside_the_plain_name:
     config: "use feature : StaticSlots(1, 1)\nstartd.slot_type_1_partitionable = True"
     slots: [partitionable 8 8000 abc]

@@ -73,8 +73,8 @@ startd:
       sample: {shares_gpus: false, detects_gpus: true}
     settings:
       description:
-        - The GPU and slot settings that some file makes, each with C(name), the expanded C(value), the C(raw) text,
-          and the C(file) and C(line) that won.
+        - The GPU, slot and policy settings that some file makes, each with C(name), the expanded C(value), the C(raw)
+          text, the C(file) and C(line) that won, and the C(template) that this line uses, if any.
       type: list
       elements: dict
     configured_offline:
@@ -142,6 +142,33 @@ startd:
           type: dict
         in_collector:
           description: Whether the collector lists this very startd. Null if it cannot be asked.
+          type: bool
+        slots:
+          description:
+            - The static and partitionable slots, each with C(type), C(partitionable), C(backfill), and all the
+              C(cpus), C(memory_mib) and C(gpus) that it owns. Here the GPUs are UUIDs, and a shared one is repeated.
+          type: list
+          elements: dict
+    site:
+      description: What a hand-built node's configuration gives. Null where the collection manages the GPUs.
+      type: dict
+      contains:
+        slots:
+          description: As in RV(startd.ad.slots), for a startd that starts now and finds its GPUs. Null if unknown.
+          type: list
+          elements: dict
+        cpus:
+          description: The CPUs that the startd shares out.
+          type: int
+        memory_mib:
+          description: The memory that it shares out.
+          type: int
+        left_out:
+          description: The UUIDs of the healthy GPUs that are in none of those slots.
+          type: list
+          elements: str
+        same_without:
+          description: Whether the slots are known to stay the same if those GPUs are excluded.
           type: bool
     cordon:
       description: The C(reason) and C(since) of the collection's cordon. Null on an open node.

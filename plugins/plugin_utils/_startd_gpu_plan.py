@@ -9,6 +9,7 @@ from typing import Any
 from ..module_utils._condor.classad import split_list
 from ..module_utils._condor.config import Config, Setting, config_literal
 from ..module_utils._condor.discovery import PROGRAM
+from ..module_utils._condor.inventory_source import split_command
 from ..module_utils._condor.traps import environment_trap
 from ..module_utils._condor.version import Version, parse_version
 from ..module_utils._node import paths
@@ -102,7 +103,7 @@ def _plan_support(plan: StartdGpuPlan, node: Mapping[str, Any], settings: Mappin
 
 def _replaced_inventory(site: Config) -> list[Problem]:
     inventory = site.get("MACHINE_RESOURCE_INVENTORY_GPUs")
-    if not inventory or not inventory.value or inventory.value.split()[0].endswith(PROGRAM):
+    if not inventory or not inventory.value or "".join(split_command(inventory.value)[:1]).endswith(PROGRAM):
         return []
     message = f"{inventory.where}: the site's own inventory program, {inventory.value}, is not run."
     return [_overridden(Problem("inventory_replaced", message, "Delete the line."))]

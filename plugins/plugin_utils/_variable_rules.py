@@ -87,7 +87,7 @@ def broken_rules(values: Mapping[str, Any]) -> Iterator[Broken]:
     yield from broken_entries("mig_layout", values["mig_layout"])
     yield from container_rules(values)
     yield from policy_rules(values)
-    yield from _attribute_rules(values["startd_gpu_attributes"])
+    yield from attribute_rules(values["startd_gpu_attributes"])
 
 
 def _credential_rules(values: Mapping[str, Any]) -> Iterator[Broken]:
@@ -103,7 +103,7 @@ def _credential_rules(values: Mapping[str, Any]) -> Iterator[Broken]:
         yield "htcondor_pool_password", "holds a line break or NUL", "A trailing newline is the usual cause; trim it."
 
 
-def _attribute_rules(attributes: Mapping[Any, Any]) -> Iterator[Broken]:
+def attribute_rules(attributes: Mapping[Any, Any]) -> Iterator[Broken]:
     seen: dict[str, str] = {}
     for name, value in attributes.items():
         variable = f"startd_gpu_attributes[{name!r}]"

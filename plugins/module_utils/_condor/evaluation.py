@@ -23,7 +23,8 @@ def evaluate(expression: str, ads: Sequence[Mapping[str, object]] = ({},)) -> li
 
 def integer(text: str) -> int | None:
     """A knob that the daemons read as a whole number."""
-    value = text if re.fullmatch(r"-?\d{1,18}", text) else (evaluate(f"int({text}\n)") or [""])[0]
+    # The sum is an error for a number in quotes, as it is to the daemons.
+    value = text if re.fullmatch(r"-?\d{1,18}", text) else (evaluate(f"int(({text}\n) + 0)") or [""])[0]
     return int(value) if re.fullmatch(r"-?\d{1,18}", value) else None
 
 

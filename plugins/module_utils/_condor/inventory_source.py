@@ -36,6 +36,8 @@ class InventorySource:
 def find_source(config: Config, guard_path: str) -> InventorySource:
     """Follows MachAttributes::init_machine_resources. Behind the guard, the command is the one that the guard runs."""
     program, fixed = config.get("MACHINE_RESOURCE_INVENTORY_GPUs"), config.get("MACHINE_RESOURCE_GPUs")
+    missed = [found for found in (program, fixed) if found and found.value and config.is_only_prefixed(found.knob)]
+    program, fixed = (None if found in missed else found for found in (program, fixed))
     listed = _listed_ids(fixed.value) if fixed else []
     if program and program.value:
         command = split_command(program.value)
@@ -48,7 +50,8 @@ def find_source(config: Config, guard_path: str) -> InventorySource:
         return InventorySource(COMMAND, program, command, listed)
     if fixed and fixed.value:
         return InventorySource(DISABLED if fixed.value == "0" else LIST, fixed, listed=listed)
-    return _automatic(config)
+    # Such a line is not followed, and still keeps the startd from looking by itself.
+    return InventorySource(UNCONFIGURED, missed[0]) if missed else _automatic(config)
 
 
 def split_command(text: str) -> list[str]:

@@ -101,7 +101,8 @@ def _flag(config: Config, number: int, name: str) -> bool:
 def _integer(config: Config, knob: str, default: int | None = None) -> int:
     value = evaluation.integer(config.value(knob)) if config.value(knob) else default
     if value is None:
-        raise Unknowable(f"{knob} is no number")
+        setting = config.get(knob)
+        raise Unknowable(f"{knob} ({setting.where if setting else 'unset'}) is no number")
     return value
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from .._system.errors import Problem
+from .._system.process import excerpt
 from .classad import split_list
 from .config import Config, Setting
 
@@ -25,7 +26,7 @@ def environment_trap(setting: Setting | None) -> Problem | None:
     # A variable named without "=/pattern/replacement/" gets only the digits of each id.
     if not setting or "CUDA_VISIBLE_DEVICES" not in split_list(setting.value):
         return None
-    return _trap(
+    return trap(
         "gpu_ids_truncated",
         setting,
         "keeps only the digits of a GPU's id, so jobs are pointed at a GPU that does not exist",
@@ -37,13 +38,13 @@ def _resource_list(setting: Setting | None) -> Problem | None:
     if not setting or not setting.value:
         return None
     if re.search(r"^/|discovery|\s-\w", setting.value):
-        return _trap(
+        return trap(
             "command_as_gpu_list",
             setting,
             "is not run: its words become the GPU ids",
             "Delete the line. The knob for a command is MACHINE_RESOURCE_INVENTORY_GPUs.",
         )
-    return _trap(
+    return trap(
         "fixed_gpu_list",
         setting,
         "fixes the GPUs whatever the hardware has",
@@ -55,13 +56,13 @@ def _resource_list(setting: Setting | None) -> Problem | None:
 def _resource_names(setting: Setting | None) -> Problem | None:
     if not setting or not setting.value or "gpus" in split_list(setting.value.lower()):
         return None
-    return _trap("gpus_not_a_resource", setting, "leaves GPUs out, so the startd drops them", "Add GPUs to the list.")
+    return trap("gpus_not_a_resource", setting, "leaves GPUs out, so the startd drops them", "Add GPUs to the list.")
 
 
 def _detect_flag(setting: Setting | None) -> Problem | None:
     if not setting or setting.value.lower() not in ("true", "1"):
         return None
-    return _trap(
+    return trap(
         "detect_gpus_boolean",
         setting,
         "discovers nothing: the knob takes arguments for condor_gpu_discovery",
@@ -69,5 +70,5 @@ def _detect_flag(setting: Setting | None) -> Problem | None:
     )
 
 
-def _trap(code: str, setting: Setting, effect: str, remedy: str) -> Problem:
-    return Problem(code, f"{setting.where}: `{setting.name} = {setting.raw}` {effect}.", remedy)
+def trap(code: str, setting: Setting, effect: str, remedy: str) -> Problem:
+    return Problem(code, f"{setting.where}: `{setting.name} = {excerpt(setting.raw, 300)}` {effect}.", remedy)

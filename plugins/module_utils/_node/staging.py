@@ -75,6 +75,10 @@ def _read_staged(files: Mapping[str, str] | None) -> Config:
         for entry in paths.CONFIG_D.iterdir() if paths.CONFIG_D.is_dir() else ():
             if entry != paths.HOOK:
                 (config_d / entry.name).symlink_to(entry)
+        # For a site that names a file as $(LOCAL_CONFIG_DIR)/../file.
+        for entry in paths.CONFIG_D.parent.iterdir():
+            if not (stage / entry.name).exists() and entry.name != ours.name:
+                (stage / entry.name).symlink_to(entry)
         if files is not None:
             write_atomically(config_d / paths.HOOK.name, config_files.hook_text(ours))
             for file_name, text in {**files, config_files.LOADER: config_files.loader_text(ours)}.items():

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from .._condor.config import Setting
+from .._condor.slots import Slot
 from .._system.errors import Problem
 from .gpu_record import Card
 from .health_verdict import Verdict
@@ -60,12 +61,25 @@ class AdReport:
     drain_reason: str | None = None
     guard: GuardReport | None = None
     in_collector: bool | None = None
+    slots: list[Slot] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Cordon:
     reason: str | None
     since: int | None
+
+
+@dataclass
+class SiteReport:
+    """What the configuration of a hand-built node gives. GPUs are named by UUID."""
+
+    slots: list[Slot] | None = None
+    cpus: int | None = None
+    memory_mib: int | None = None
+    # The healthy GPUs in no slot, and whether the slots would be the same if the startd never heard of them.
+    left_out: list[str] = field(default_factory=list)
+    same_without: bool = True
 
 
 @dataclass
@@ -85,3 +99,4 @@ class StartdReport:
     selftest: SelftestRecord | None = None
     reboot_required: bool = False
     problems: list[Problem] = field(default_factory=list)
+    site: SiteReport | None = None

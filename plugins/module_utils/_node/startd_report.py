@@ -16,20 +16,20 @@ from .._condor.exclusion import excluded_uuids
 from .._condor.gpu_ids import offline_ids, resolve
 from .._condor.policy import role_problem
 from .._condor.release_problems import release_problems
+from .._condor.slots import running_slots, with_uuids
 from .._condor.startd import Startd, collector_problem, last_error, query_startd
 from .._condor.traps import find_traps
 from .._condor.version import installed_version, parse_version
 from .._gpu.model import GpuReport
 from .._system.errors import Failure, Problem
 from .._system.linker import Linker
-from . import gpu_record, health_verdict, paths, selftest_record, state
+from . import gpu_record, health_verdict, paths, selftest_record, site_report, state
 from .startd_model import AdReport, Cordon, DiscoveryReport, GpuId, GuardReport, Job, StartdReport
 
 # Far above 16 GPUs in 7 slices each.
 MAX_GPU_IDS = 1024
 
 _REBOOT_FLAG = "/run/reboot-required"
-_GPU_KNOBS = r"\w*GPU\w*|MACHINE_RESOURCE_NAMES|(NUM_SLOTS_TYPE|SLOT_TYPE)_\d+(_PARTITIONABLE|_BACKFILL)?"
 _REASONS_TO_SKIP = {
     "probe_timeout": "was not run, since it would hang in the driver too",
     "driver_not_loaded": "was not run, since it would load the driver",
@@ -70,8 +70,10 @@ def inspect_startd(hardware: GpuReport, timeout: float) -> StartdReport:
         report.problems.append(_NOT_ROOT)
     with _noting_failure(report):
         config = read_config()
-        _add_configuration(report, config, hardware, timeout)
-        _add_running_startd(report, config, hardware)
+        discovery = _add_configuration(report, config, hardware, timeout)
+        with _noting_failure(report):
+            _add_running_startd(report, config, hardware)
+        site_report.add_site(report, config, hardware, discovery)
     return report
 
 
@@ -85,13 +87,13 @@ def _noting_failure(report: StartdReport) -> Iterator[None]:
         report.problems.append(Problem("file_error", f"{error}.", "Run with become: true."))
 
 
-def _add_configuration(report: StartdReport, config: Config, hardware: GpuReport, timeout: float) -> None:
+def _add_configuration(report: StartdReport, config: Config, hardware: GpuReport, timeout: float) -> Discovery:
     source = inventory_source.find_source(config, str(paths.GUARD))
-    report.settings = sorted(config.from_files(_GPU_KNOBS), key=lambda setting: setting.knob)
+    report.settings = site_report.settings_in_force(config)
     report.configured_offline = _identify(offline_ids(config), hardware)
     if source.kind != inventory_source.DISABLED:
         report.problems += find_traps(config)
-    report.discovery, ids = _discover(source, hardware, timeout)
+    report.discovery, discovery = _discover(source, hardware, timeout)
 
     found = {gpu.uuid for gpu in report.discovery.gpus or []}
     if source.command and not found.issuperset(hardware.usable_ids()):
@@ -100,25 +102,26 @@ def _add_configuration(report: StartdReport, config: Config, hardware: GpuReport
     if version:
         report.version = str(version)
         report.capabilities = {known.name: releases.has(version, known) for known in releases.CAPABILITIES}
-        report.problems += release_problems(version, config, ids)
+        report.problems += release_problems(version, config, discovery.ids)
+    return discovery
 
 
 def _discover(
     source: inventory_source.InventorySource, hardware: GpuReport, timeout: float
-) -> tuple[DiscoveryReport, list[str]]:
-    """Also returns the ids with their repeats."""
+) -> tuple[DiscoveryReport, Discovery]:
+    """Also returns the ids with their repeats and properties."""
     report = DiscoveryReport(source.kind, source.setting.where if source.setting else None, source.command)
     report.excluded = sorted(excluded_uuids(hardware, source.excluded))
     skip = next((_REASONS_TO_SKIP[found.code] for found in hardware.problems if found.code in _REASONS_TO_SKIP), None)
     if source.command and skip:
         report.error = skip
-        return report, []
+        return report, Discovery()
     found = run_discovery(source.command, timeout) if source.command else Discovery()
     if len(set(found.ids)) > MAX_GPU_IDS:
         found = Discovery(error=f"printed more than {MAX_GPU_IDS} GPU ids")
     report.gpus = _identify([*source.listed, *found.ids], hardware, found.ad)
     report.error, report.said = found.error, found.said or None
-    return report, found.ids or source.listed
+    return report, Discovery(found.ids or source.listed, found.ad)
 
 
 def _add_running_startd(report: StartdReport, config: Config, hardware: GpuReport) -> None:
@@ -155,6 +158,7 @@ def describe_ad(startd: Startd, hardware: GpuReport) -> AdReport:
         ],
         drain_reason=startd.drain_reason,
         guard=_guard(machine),
+        slots=with_uuids(running_slots(startd), hardware, properties),
     )
 
 

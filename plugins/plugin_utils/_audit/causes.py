@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from ...module_utils._condor import inventory_source
 from ...module_utils._condor.discovery import Discovery
 from ...module_utils._condor.guard import discovery_problem
@@ -44,10 +46,16 @@ def at_discovery(evidence: Evidence) -> Problem:
             return library or problem
         message = f"{problem.message} The command is `{' '.join(discovery.command)}` ({discovery.where})."
         return Problem(problem.code, message, problem.remedy)
-    return evidence.problem("command_as_gpu_list", "fixed_gpu_list", "detect_gpus_boolean") or Problem(
-        "gpus_not_configured",
-        "Nothing in HTCondor's configuration looks for GPUs.",
-        "Run the site playbook, or add `use feature : GPUs` and restart the idle startd.",
+    ignored = [found for found in evidence.startd.problems if found.code == "setting_ignored"]
+    missed = next((found for found in ignored if found.message.startswith(f"{discovery.where}:")), None)
+    return (
+        missed
+        or evidence.problem("command_as_gpu_list", "fixed_gpu_list", "detect_gpus_boolean")
+        or Problem(
+            "gpus_not_configured",
+            "Nothing in HTCondor's configuration looks for GPUs.",
+            "Run the site playbook, or add `use feature : GPUs` and restart the idle startd.",
+        )
     )
 
 
@@ -59,7 +67,7 @@ def at_startd(ids: set[str], evidence: Evidence) -> Problem:
     if known:
         return known
     if ids <= uuids(ad.detected):
-        layout = [found.where for found in evidence.startd.settings if found.knob.startswith("SLOT_TYPE_")]
+        layout = [found.where for found in evidence.startd.settings if re.fullmatch(r"SLOT_TYPE_\d+", found.knob)]
         return Problem(
             "gpu_in_no_slot",
             "The startd found a GPU that none of its slots has.",

@@ -24,6 +24,7 @@ from .model import (
     Gpu,
     Node,
     Stage,
+    Suggestion,
 )
 
 
@@ -35,7 +36,8 @@ def add_up(unordered: Iterable[Node], generated_at: str) -> Audit:
         "driver": _tally(node.driver_version for node in nodes),
         "htcondor": _tally(node.htcondor_version for node in nodes),
     }
-    return Audit(FORMAT_VERSION, generated_at, _totals(nodes, gpus, funnel), funnel, _causes(nodes), versions, nodes)
+    totals = _totals(nodes, gpus, funnel)
+    return Audit(FORMAT_VERSION, generated_at, totals, funnel, _causes(nodes), versions, nodes, _suggestions(nodes))
 
 
 def _funnel(gpus: Sequence[Gpu]) -> list[Stage]:
@@ -80,6 +82,20 @@ def _causes(nodes: Sequence[Node]) -> list[Cause]:
             hosts[finding.severity, finding.code][node.host] = None
     order = sorted(examples, key=lambda key: (SEVERITIES.index(key[0]), -gpus[key], -len(hosts[key]), key))
     return [Cause(examples[key], gpus[key], list(hosts[key])) for key in order]
+
+
+def _suggestions(nodes: Sequence[Node]) -> list[Suggestion]:
+    """The most common first."""
+    hosts: dict[str, list[str]] = defaultdict(list)
+    left: dict[str, set[str]] = defaultdict(set)
+    for node in nodes:
+        if node.adoption:
+            hosts[node.adoption.variables].append(node.host)
+            left[node.adoption.variables].update(remark.setting or "slots" for remark in node.adoption.not_expressed)
+    order = sorted(hosts, key=lambda variables: (-len(hosts[variables]), variables))
+    return [
+        Suggestion(variables, sorted(hosts[variables], key=_natural), sorted(left[variables])) for variables in order
+    ]
 
 
 def _tally(versions: Iterable[str | None]) -> dict[str, int]:

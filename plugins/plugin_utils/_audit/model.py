@@ -65,6 +65,43 @@ class Gpu:
     jobs: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class SiteSetting:
+    name: str
+    value: str
+    file: str | None
+    line: int | None
+    template: str | None
+
+
+@dataclass(frozen=True)
+class Remark:
+    """What the suggested variables leave out or change. With no setting, it is about the whole node."""
+
+    setting: str | None
+    where: str | None
+    reason: str
+
+
+@dataclass(frozen=True)
+class Adoption:
+    """A hand-built node. `slots` are lines of text, and `variables` is YAML."""
+
+    slots: list[str] | None
+    settings: list[SiteSetting]
+    variables: str
+    not_expressed: list[Remark]
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """The hand-built hosts that one set of variables suits."""
+
+    variables: str
+    hosts: list[str]
+    not_expressed: list[str]
+
+
 @dataclass
 class Node:
     """`findings` includes the causes of its GPUs, each once."""
@@ -83,6 +120,7 @@ class Node:
     selftest_at: int | None = None
     gpus: list[Gpu] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    adoption: Adoption | None = None
 
 
 @dataclass(frozen=True)
@@ -114,3 +152,4 @@ class Audit:
     causes: list[Cause]
     versions: dict[str, dict[str, int]]
     nodes: list[Node]
+    suggestions: list[Suggestion] = field(default_factory=list)

@@ -8,6 +8,7 @@ from typing import Any
 from ...module_utils._gpu.model import Device
 from ...module_utils._system.errors import Problem
 from . import causes, gates
+from .adoption import suggest
 from .evidence import Evidence
 from .expectation import VARIABLE, Expectation
 from .findings import node_findings
@@ -56,6 +57,7 @@ def judge_node(
         selftest_at=startd.selftest.at if startd.selftest else None,
         gpus=gpus,
         findings=findings,
+        adoption=suggest(evidence),
     )
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from ...module_utils._system.errors import Failure, Problem
 from ...module_utils._system.files import write_atomically
 from .formats import to_csv, to_html, to_json
-from .model import Audit, Finding, Gpu, Node
+from .model import Adoption, Audit, Finding, Gpu, Node, Remark, SiteSetting
 from .node import judge_node
 
 
@@ -20,7 +20,16 @@ def node_from_result(host: str, registered: Mapping[str, Any] | None) -> Node:
         return judge_node(host, {"failed": True, "msg": "it left the play before the audit.", **(registered or {})})
     stored = json.loads(registered["entry"])
     gpus = [Gpu(**{**gpu, "cause": gpu["cause"] and Finding(**gpu["cause"])}) for gpu in stored["gpus"]]
-    return Node(**{**stored, "gpus": gpus, "findings": [Finding(**finding) for finding in stored["findings"]]})
+    findings = [Finding(**finding) for finding in stored["findings"]]
+    return Node(**{**stored, "gpus": gpus, "findings": findings, "adoption": _adoption(stored.get("adoption"))})
+
+
+def _adoption(stored: Mapping[str, Any] | None) -> Adoption | None:
+    if stored is None:
+        return None
+    settings = [SiteSetting(**setting) for setting in stored["settings"]]
+    remarks = [Remark(**remark) for remark in stored["not_expressed"]]
+    return Adoption(stored["slots"], settings, stored["variables"], remarks)
 
 
 def write_report(audit: Audit, folder: Path) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .model import NODE_STATES, NOTE, TESTED, Audit, Cause, Stage
+from .model import NODE_STATES, NOTE, TESTED, Audit, Cause, Stage, Suggestion
 
 _GATE_NAMES = ("on the bus", "driver answers", "discovered", "advertised", "self-tested")
 _MOST_CAUSES = 12
@@ -28,7 +28,17 @@ def summarise(audit: Audit) -> list[str]:
         lines.append(f"reboot pending: {_few([node.host for node in audit.nodes if node.reboot_pending])}")
     if totals["hosts_closed"]:
         lines.append(f"closed to new jobs: {_few([node.host for node in audit.nodes if node.closed])}")
+    for suggestion in audit.suggestions[:_MOST_NAMED]:
+        lines += _suggestion(suggestion)
+    if len(audit.suggestions) > _MOST_NAMED:
+        lines.append(f"and {_count(len(audit.suggestions) - _MOST_NAMED, 'more suggestion')}")
     return lines
+
+
+def _suggestion(suggestion: Suggestion) -> list[str]:
+    variables = suggestion.variables.splitlines() or ["no variable is needed"]
+    left = [f"not expressed: {_few(suggestion.not_expressed)}"] if suggestion.not_expressed else []
+    return [f"to adopt {_few(suggestion.hosts)}:", *(f"  {line}" for line in [*variables, *left])]
 
 
 def _stage(name: str, stage: Stage) -> str:

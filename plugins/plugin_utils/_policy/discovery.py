@@ -8,22 +8,23 @@ from typing import Any
 
 from ...module_utils._condor.config import Config, escape
 from ...module_utils._condor.discovery import PROGRAM
+from ...module_utils._condor.inventory_source import split_command
 from ...module_utils._condor.slot_groups import Group
 from ...module_utils._node import paths
 
 # These make discovery print something other than an inventory of UUIDs.
 GUARD_OWNED_ARGUMENT = re.compile(r"--?(by-i\w*|short-uuid|uu\w*|verb\w*|diag\w*|config|cron|prop\w*)")
 # Without nested properties, newer releases hide a job's own GPU from it. The flat names are published apart.
-_FLAT = r"--?not?-ne\w*"
-_SHARING = r"--?(divide|repeat)( \d+)?|--?packed"
-_EXTRA = r"--?ext\w*"
+FLAT = r"--?not?-ne\w*"
+SHARING = r"--?(divide|repeat)( \d+)?|--?packed"
+EXTRA = r"--?ext\w*"
 
 
 def given_arguments(site: Config, settings: Mapping[str, Any]) -> list[str]:
     """By default what the site passes today, so that adopting a node keeps, say, its shared GPUs."""
     if settings["startd_gpu_discovery_args"] is not None:
         return list(settings["startd_gpu_discovery_args"])
-    program, *arguments = site.value("MACHINE_RESOURCE_INVENTORY_GPUs").split() or [""]
+    program, *arguments = split_command(site.value("MACHINE_RESOURCE_INVENTORY_GPUs")) or [""]
     if not program.endswith(PROGRAM):
         automatic = site.value("STARTD_DETECT_GPUS")
         arguments = (automatic if automatic.startswith("-") else site.value("GPU_DISCOVERY_EXTRA")).split()
@@ -31,17 +32,17 @@ def given_arguments(site: Config, settings: Mapping[str, Any]) -> list[str]:
 
 
 def asks_for_flat_attributes(given: Sequence[str]) -> bool:
-    return _without(given, _FLAT) != list(given)
+    return without(given, FLAT) != list(given)
 
 
 def amended_arguments(given: Sequence[str], settings: Mapping[str, Any]) -> list[str]:
-    arguments, extra = _without(given, _FLAT), settings["startd_gpu_extra_properties"]
+    arguments, extra = without(given, FLAT), settings["startd_gpu_extra_properties"]
     if extra is False:
-        arguments = _without(arguments, _EXTRA)
-    elif extra and _without(arguments, _EXTRA) == arguments:
+        arguments = without(arguments, EXTRA)
+    elif extra and without(arguments, EXTRA) == arguments:
         arguments.append("-extra")
     if settings["startd_gpu_share"] > 1:
-        arguments = [*_without(arguments, _SHARING), "-divide", str(settings["startd_gpu_share"])]
+        arguments = [*without(arguments, SHARING), "-divide", str(settings["startd_gpu_share"])]
     return arguments
 
 
@@ -51,5 +52,5 @@ def inventory_command(arguments: Sequence[str], timeout: int, excluded: Sequence
     return " ".join([str(paths.GUARD), *options, f"$(LIBEXEC)/{PROGRAM}", "-properties", *arguments, "-uuid"])
 
 
-def _without(arguments: Sequence[str], pattern: str) -> list[str]:
+def without(arguments: Sequence[str], pattern: str) -> list[str]:
     return re.sub(rf"(?<!\S)({pattern})(?!\S)", "", " ".join(arguments)).split()

@@ -1,10 +1,111 @@
+import dataclasses
 import json
+from pathlib import Path
 
+import jinja2
 import pytest
+import yaml
 
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor import daemons, guard, tools
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.classad import Ad, format_ad, split_list
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.gpu_ids import offline_ids
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.nvml_inventory import inventory_from_nvml
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.slot_config import (
+    GpuInventory,
+    configured_slots,
+)
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.slots import describe_slots, gpu_models
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import (
+    gpu_record,
+    observation,
+    paths,
+    policy_report,
+    staging,
+)
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.startd_report import inspect_startd
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.target import Target
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._audit.expectation import parse_expectation
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._audit.node import judge_node
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._startd_gpu_plan import plan_startd_gpu
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variables import check_variables
 from lab.made_up_fleet import Host
+
+TEMPLATES = Path(__file__).resolve().parents[3] / "roles/startd_gpu/templates"
+ROOT = """
+LIBEXEC = {0}
+LOG = {0}
+DAEMON_LIST = MASTER STARTD
+NUM_CPUS = 32
+MEMORY = 257001
+LOCAL_CONFIG_DIR = {0}/config.d
+"""
+# Prints what condor_gpu_discovery would for the arguments that the tests use.
+DISCOVERY = """#!/bin/sh
+case "$*" in *"-divide 2"*|*-repeat*) exec cat {0}/twice ;; *"-device 0"*) exec cat {0}/first ;; esac
+exec cat {0}/all
+"""
+
+
+class HandBuilt:
+    """Three H100s and a T4, with no daemons: files in a private /etc/condor, and one release's real tools."""
+
+    def __init__(self, folder, release, monkeypatch):
+        self.folder, self.gpu = folder, Host("gpu1", gpus=4).gpu
+        self.gpu.devices[3].name = "Tesla T4"
+        monkeypatch.setenv("PATH", f"{release}/bin")
+        monkeypatch.setenv("CONDOR_CONFIG", str(folder / "condor_config"))
+        monkeypatch.setattr(tools, "daemon_user", lambda: None)
+        monkeypatch.setattr(daemons, "find_daemons", lambda: daemons.Daemons(None, None, []))
+        monkeypatch.setattr(daemons, "starts_at_boot", lambda: True)
+        places = {"ROOT_CONFIG": "condor_config", "CONFIG_D": "config.d", "HOOK": "config.d/zz-gpufleet.conf"}
+        for name, place in places.items():
+            monkeypatch.setattr(paths, name, folder / place)
+        (folder / "config.d").mkdir()
+        self.write("condor_config", ROOT.format(folder))
+        self.write("condor_gpu_discovery", DISCOVERY.format(folder)).chmod(0o755)
+        ids = self.gpu.usable_ids()
+        for name, listed in (("all", ids), ("twice", ids * 2), ("first", ids[:1])):
+            self.write(name, format_ad({**inventory_from_nvml(self.gpu), "DetectedGPUs": ", ".join(listed)}))
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return path
+
+    def audit(self):
+        result = {"gpu": dataclasses.asdict(self.gpu), "startd": dataclasses.asdict(inspect_startd(self.gpu, 30))}
+        return judge_node("gpu1", json.loads(json.dumps(result)))
+
+    def plan(self, variables):
+        """The role's plan for these variables, given as YAML."""
+        given, site = yaml.safe_load(variables) or {}, staging.site_config()
+        node = {
+            "htcondor": observation._htcondor(site, [], self.gpu)
+            | policy_report.observe(site, {"ask_negotiator": False}),
+            "gpu": dataclasses.asdict(self.gpu),
+            "cards": [dataclasses.asdict(card) for card in gpu_record.remember([], self.gpu, 0)],
+            "python": {"has_pynvml": True},
+            "driver_links": {"done": True},
+            "programs": None,
+            "health": {"timer": None, "all_faults_known": False, "problems": []},
+        }
+        plan = plan_startd_gpu(node, check_variables(list(given), given.get))
+        assert plan.blockers + plan.gpu_blockers == []
+        return plan
+
+    def target(self, variables):
+        templates = jinja2.Environment(loader=jinja2.FileSystemLoader(TEMPLATES), trim_blocks=True)
+        plan = dataclasses.asdict(self.plan(variables))
+        files = {"startd.conf": templates.get_template("startd.conf.j2").render(__startd_gpu_plan=plan)}
+        return Target(files, staging.staged_config(files), self.gpu, {})
+
+    def slots_under(self, variables):
+        return self.slots_of(self.target(variables))
+
+    def slots_of(self, target):
+        ad = Ad(guard.take_inventory(target.guard, self.gpu).gpus)
+        inventory = GpuInventory(split_list(ad.text("DetectedGPUs")), ad, offline_ids(target.config))
+        return describe_slots(configured_slots(target.config, inventory), gpu_models(self.gpu))
 
 
 @pytest.fixture
@@ -17,3 +118,8 @@ def judge():
     return lambda host, expected=None: judge_node(
         "gpu1", json.loads(json.dumps(host.result())), parse_expectation(expected)
     )
+
+
+@pytest.fixture
+def hand_built(tmp_path, htcondor_tools, monkeypatch):
+    return HandBuilt(tmp_path, htcondor_tools, monkeypatch)

@@ -5,6 +5,9 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.config import Setting
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.slots import Slot
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.startd_model import SiteReport
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._audit.expectation import Expectation
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._audit.fleet import add_up
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._audit.node import judge_node
@@ -94,6 +97,18 @@ def test_text_from_a_node_stays_text(show, host):
     page = show([judge_node(MARKUP, host.result())])
     assert (page.title(), page.locator("img").count(), hosts(page)) == ("GPU fleet audit", 0, [MARKUP])
     assert all(MARKUP in page.inner_text(part) for part in ("#causes", "#versions", ".details"))
+
+
+def test_a_hand_built_host_shows_its_settings_and_variables_as_text(show, host):
+    host.startd.settings = [Setting("START", MARKUP, MARKUP, MARKUP, 3, "POLICY:Desktop")]
+    host.startd.site = SiteReport([Slot(0, True, False, 8, 1000, host.uuids[:1])], 8, 1000, host.uuids[1:])
+    page = show([judge_node("gpu1", host.result()), judge_node("gpu2", {"unreachable": True})])
+    assert page.inner_text("#suggestions pre").strip() == 'startd_gpu_exclude: ["0000:11:00.0"]'
+    page.click("#suggestions button")
+    details = page.inner_text(".details")
+    assert "1 partitionable slot: 8 CPUs, 1000 MiB, 1 x NVIDIA H100" in details
+    assert f"START\t{MARKUP}\t{MARKUP}, line 3, use POLICY:Desktop" in details
+    assert (page.title(), page.locator("img").count(), hosts(page)) == ("GPU fleet audit", 0, ["gpu1"])
 
 
 def test_a_fleet_that_does_not_answer_on_a_phone(show):

@@ -65,6 +65,7 @@ def test_units_count_from_25_4(slots_of, htcondor_tools):
         "use feature : PartitionableSlot(1, GPUs=9:Capability>)",
         "use feature : PartitionableSlot(1, minimal GPUs=9)",
         "NUM_SLOTS_TYPE_1 = many",
+        'NUM_SLOTS_TYPE_1 = "1"',
         "NUM_SLOTS = 999999999",
     ],
 )

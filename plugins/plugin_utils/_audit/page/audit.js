@@ -160,6 +160,41 @@ function causeRow({ example, gpus, hosts }) {
   );
 }
 
+// Hand-built hosts
+
+const yaml = (variables) => (variables ? element("pre", { class: "mono" }, variables) : "No variable is needed.");
+
+function suggestionRow({ variables, hosts, not_expressed: left }, index) {
+  const members = new Set(hosts);
+  const show = () => pick(`Suggestion ${index + 1}`, (node) => members.has(node.host));
+  const others = hosts.length > 1 ? ` and ${number(hosts.length - 1)} more` : "";
+  return element(
+    "tr", {},
+    element("th", { scope: "row" }, button({ class: "link" }, show, hosts[0], others)),
+    element("td", { class: "prose" }, yaml(variables)),
+    element("td", { class: "prose mono" }, left.join(", ")),
+  );
+}
+
+function textTable(label, titles, rows) {
+  const head = element("tr", {}, ...titles.map((title) => element("th", { scope: "col" }, title)));
+  const body = rows.map(([name, ...cells]) => element(
+    "tr", {}, element("th", { scope: "row", class: "mono" }, name), ...cells.map((cell) => element("td", { class: "prose" }, cell)),
+  ));
+  const table = element("table", { "aria-label": label }, element("thead", {}, head), element("tbody", {}, ...body));
+  return rows.length ? [element("h3", {}, label), table] : [];
+}
+
+function adoptionParts({ slots, settings, variables, not_expressed: remarks }) {
+  const origin = ({ file, line, template }) => `${file}, line ${line}${template ? `, use ${template}` : ""}`;
+  return [
+    element("h3", {}, "Slots"), ...(slots ?? ["Unknown"]).map((line) => element("div", {}, line)),
+    element("h3", {}, "Variables that keep them"), yaml(variables),
+    ...textTable("Not expressed", ["Setting", "From", "What becomes of it"], remarks.map((it) => [it.setting, it.where, it.reason])),
+    ...textTable("Settings in force", ["Setting", "Value", "From"], settings.map((it) => [it.name, it.value, origin(it)])),
+  ];
+}
+
 // The table of hosts
 
 const gateColumn = (gate, title) => ({
@@ -210,6 +245,7 @@ function detailsRow(node) {
     const body = element("tbody", {}, ...node.gpus.map(gpuRow));
     cell.append(element("table", { "aria-label": `GPUs of ${node.host}` }, element("thead", {}, head), body));
   }
+  if (node.adoption) cell.append(...adoptionParts(node.adoption));
   if (!cell.hasChildNodes()) cell.append("No GPU, and nothing to report.");
   return element("tr", { class: "details" }, cell);
 }
@@ -256,6 +292,8 @@ drawVersions();
 drawMap();
 byId("causes").append(...audit.causes.map(causeRow));
 byId("causes-card").hidden = !audit.causes.length;
+byId("suggestions").append(...audit.suggestions.slice(0, PAGE_ROWS).map(suggestionRow));
+byId("adoption-card").hidden = !audit.suggestions.length;
 byId("columns").append(...COLUMNS.map((column) => element(
   "th", { scope: "col", class: column.style === "number" ? "number" : "" }, button({}, () => sortBy(column), column.title),
 )));
