@@ -114,7 +114,7 @@ def _remove_at_once(found: Removal) -> list[Problem]:
     """No startd runs, or nothing that is left matters to its jobs."""
     if config_files.read_installed(SETTINGS):
         # First, so that a startd which someone starts meanwhile names no program that is gone.
-        paths.HOOK.unlink(missing_ok=True)
+        remains.delete([paths.HOOK, *(paths.CONFIG_DIR / name for name in SETTINGS)])
         daemons.reconfigure(daemons.find_daemons().master)
     return _take_off_parts(found)
 
