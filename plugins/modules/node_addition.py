@@ -31,7 +31,7 @@ EXAMPLES = r"""
     name: docker_group
 """
 
-RETURN = r""" # """
+RETURN = r""
 
 from typing import Any
 

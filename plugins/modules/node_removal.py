@@ -36,7 +36,7 @@ options:
     type: bool
     default: false
   return_to_service:
-    description: Go ahead although that lifts an administrator's cordon, or offers a GPU that is out of service.
+    description: Go ahead although that reopens a cordoned or failed node, or offers a GPU that is out of service.
     type: bool
     default: false
 """

@@ -30,6 +30,7 @@ from . import (
     removal_rules,
     state,
 )
+from .assessment import Assessment
 from .reconfig import VERIFIED_FILES
 from .removal_plan import DECLARATION, RESTART_OWED, SETTINGS, Removal, Wishes, is_on_node, look
 from .removal_rules import REMOVAL
@@ -40,13 +41,12 @@ _COLLECTOR_SECONDS = 30
 
 
 def close(wishes: Wishes, run: float | None, evict_after: int | None, check_mode: bool) -> dict[str, Any]:
-    """Takes the place of a change that the node was closed for."""
     with state.locked_unless(check_mode or not is_on_node()):
         found = look(wishes)
         remembered = found.node.state
         if not found.needs_idle or idle_work.is_superseded(run, remembered):
             return {"changed": False, "diff": [], "closed": False}
-        closure = dataclasses.replace(closure_for(found.node, False, evict_after), change=REMOVAL, waiting_for=[])
+        closure = _closure(found.node, evict_after)
         closed = dataclasses.replace(
             remembered,
             closure=closure,
@@ -77,6 +77,15 @@ def remove(wishes: Wishes, run: float | None, check_mode: bool) -> dict[str, Any
     after = look(wishes)
     plan = after.report(*found.notes, *notes, *_outcome(after), worked=True)
     return {"changed": True, "diff": diff, "plan": plan}
+
+
+def _closure(node: Assessment, evict_after: int | None) -> state.Closure:
+    """It takes the place of one for another change, whose terms, such as its time for eviction, end with it."""
+    earlier = node.state.closure
+    if earlier and earlier.declared != REMOVAL:
+        node = dataclasses.replace(node, state=dataclasses.replace(node.state, closure=None))
+    closure = closure_for(node, False, evict_after)
+    return dataclasses.replace(closure, change=REMOVAL, owed_restart=earlier and earlier.owed_restart)
 
 
 def _remove_from_idle_node(found: Removal, closure: state.Closure, wishes: Wishes) -> list[Problem]:

@@ -66,6 +66,10 @@ def returns_to_service(remembered: State, cards: Sequence[Card], site: Config) -
         message = f"Removal would lift an administrator's cordon: {remembered.cordon.reason}"
         remedy = f"Run uncordon, or set START = false in the site's own configuration and then do. {_OVERRIDE}"
         problems.append(Problem("would_return_to_service", message, remedy))
+    rejection = remembered.rejection
+    if remembered.closure and rejection and rejection.declared != REMOVAL:
+        message = f"Removal would reopen a node that stays closed after a failed change: {rejection.reason}"
+        problems.append(Problem("would_return_to_service", message, f"Mend that, and run site. {_OVERRIDE}"))
     listed = offline_ids(site)
     for card in cards:
         for outage in card.outages:

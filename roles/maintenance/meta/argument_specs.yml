@@ -71,7 +71,7 @@ argument_specs:
         default: false
       maintenance_return_to_service:
         description:
-          - Let the C(remove) playbook go ahead although that lifts an administrator's cordon, or offers a GPU that is
+          - Let the C(remove) playbook go ahead although that reopens a cordoned or failed node, or offers a GPU that is
             out of service.
         type: bool
         default: false

@@ -47,6 +47,13 @@ def test_a_cordon_and_an_offline_gpu_each_stop_it_unless_no_startd_would_run():
     assert not removal_rules.returns_to_service(cordoned, CARDS, config(DAEMON_LIST="MASTER"))
 
 
+def test_a_node_that_a_failure_keeps_closed_stops_it_and_one_that_reopened_does_not():
+    closure, failure = Closure(0, "", "", [], [], None), Rejection("", 0, "The GPU computes wrongly.", "variables")
+    (problem,) = removal_rules.returns_to_service(State(closure, rejection=failure), [], config())
+    assert "computes wrongly" in problem.message
+    assert not removal_rules.returns_to_service(State(rejection=failure), [], config())
+
+
 def test_a_gpu_in_the_sites_own_list_does_not_unless_the_startd_then_offers_it():
     assert not removal_rules.returns_to_service(State(), CARDS, config(OFFLINE_MACHINE_RESOURCE_GPUs="GPU-c659279d"))
     assert codes(removal_rules.offered_again(CARDS, {UUID})) == ["would_return_to_service"]
