@@ -85,7 +85,7 @@ def _closure(node: Assessment, evict_after: int | None) -> state.Closure:
     if earlier and earlier.declared != REMOVAL:
         node = dataclasses.replace(node, state=dataclasses.replace(node.state, closure=None))
     closure = closure_for(node, False, evict_after)
-    return dataclasses.replace(closure, change=REMOVAL, owed_restart=earlier and earlier.owed_restart)
+    return dataclasses.replace(closure, change=REMOVAL, owed_restart=earlier.owed_restart if earlier else None)
 
 
 def _remove_from_idle_node(found: Removal, closure: state.Closure, wishes: Wishes) -> list[Problem]:
@@ -149,7 +149,7 @@ def _take_off_parts(found: Removal) -> list[Problem]:
             part.take_off()
     has_units = any(paths.MIG_UNIT.parent in path.parents for part in found.remains.parts for path in part.files)
     # A reload can take GPUs from running containers. Without one, systemd forgets our units at its next.
-    if has_units and (found.needs_idle or not found.node.startd) and not docker_daemon.runs_containers():
+    if (found.needs_idle or (has_units and not found.node.startd)) and not docker_daemon.runs_containers():
         run_system("systemctl", "daemon-reload")
     if not docker_daemon.forget_restart():
         return []
