@@ -1,6 +1,8 @@
 """A hand-built node goes from the audit, through a refusal and a preview, to the same slots under the variables."""
 
 import json
+import re
+from pathlib import Path
 
 import pytest
 import yaml
@@ -24,6 +26,40 @@ SLOT_TYPE_1_START = TARGET.RequestGPUs > 0
 use feature : PartitionableSlot(2, GPUs=0)
 NUM_SLOTS = 4
 """.replace("\n", "\r\n")
+TABLE = yaml.safe_load((Path(__file__).parents[3] / "tests/slot-layouts.yml").read_text())
+
+# A startd of its own for each layout, in no pool. It prints its slots, or nothing if it exits.
+PRIVATE = """
+LOCAL_DIR = $(CONFIG_ROOT)
+LOG = $(LOCAL_DIR)
+LOCK = $(LOCAL_DIR)
+EXECUTE = $(LOCAL_DIR)/execute
+MACHINE_RESOURCE_INVENTORY_GPUs = /bin/cat /tmp/layouts/inventory
+STARTER = /bin/true
+COLLECTOR_HOST =
+NETWORK_INTERFACE = 127.0.0.1
+USE_SHARED_PORT = false
+USE_PROCD = false
+RUNBENCHMARKS = false
+ALLOW_READ = *
+"""
+ASK = """
+mkdir execute; chown -R condor .
+export CONDOR_CONFIG=$PWD/config
+condor_startd -f >/dev/null 2>&1 & startd=$!
+for _ in $(seq 300); do
+  kill -0 $startd 2>/dev/null || exit 0
+  [ -s .startd_address ] && condor_status -direct "$(head -1 .startd_address)" -json > slots && break
+  sleep 0.2
+done
+kill -9 $startd
+"""
+
+
+def brief(ad):
+    kind = "backfill" if ad.get("BackfillSlot") else ad["SlotType"].lower()
+    gpus = "".join(sorted(re.findall(r"GPU-(\w)", ad.get("AssignedGPUs", ""))))
+    return f"{kind} {ad['TotalSlotCpus']} {ad['TotalSlotMemory']} {gpus}".strip()
 
 
 def slots(lab):
@@ -51,6 +87,22 @@ def audited(lab, before, tmp_path_factory):
     run = lab.playbook("audit", extra_vars={"gpufleet_hosts": NODE, "gpufleet_report_dir": str(folder)})
     assert f"to adopt {NODE}:" in run.output, run.output
     return json.loads((folder / "audit.json").read_text())["nodes"][0]
+
+
+def test_a_real_startd_makes_the_slots_that_the_unit_tests_expect_of_the_model(lab):
+    node = lab.node(NODE)
+    node.run(f"rm -rf /tmp/layouts; mkdir /tmp/layouts; cd /tmp/layouts; mkdir {' '.join(TABLE['layouts'])}")
+    node.write("/tmp/layouts/inventory", TABLE["inventory"])
+    node.write("/tmp/layouts/ask", ASK)
+    for name, layout in TABLE["layouts"].items():
+        node.write(f"/tmp/layouts/{name}/config", f"{PRIVATE}{TABLE['node']}{layout['config']}\n")
+    node.run("cd /tmp/layouts; for each in */; do (cd $each; : > slots; sh ../ask) & done; wait", timeout=180)
+
+    seen = {}
+    for name in TABLE["layouts"]:
+        ads = [ad for ad in json.loads(node.read(f"/tmp/layouts/{name}/slots") or "[]") if "SlotID" in ad]
+        seen[name] = [brief(ad) for ad in sorted(ads, key=lambda ad: ad["SlotID"])]
+    assert seen == {name: layout.get("slots", []) for name, layout in TABLE["layouts"].items()}
 
 
 def test_the_audit_gives_origins_and_traps(audited):

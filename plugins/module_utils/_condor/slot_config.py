@@ -16,7 +16,7 @@ from .slots import Resources, Slot, SlotType, build_slots
 from .version import installed_version
 
 # Far above any machine, and low enough to keep a typing error from filling the memory.
-_MOST_SLOTS = 20000
+_MOST_SLOTS = 4096
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from .._system.errors import Problem
+from .._system.process import excerpt
 from . import evaluation, releases
 from .config import Config, Setting
 from .slots import Slot
@@ -30,9 +31,9 @@ def slot_traps(config: Config, slots: Sequence[Slot]) -> Iterator[Problem]:
 
 def backup_traps(settings: Sequence[Setting]) -> Iterator[Problem]:
     for file in sorted({setting.file for setting in settings if setting.file and _BACKUP.fullmatch(setting.file)}):
-        names = ", ".join(setting.name for setting in settings if setting.file == file)
+        names = excerpt(", ".join(setting.name for setting in settings if setting.file == file), 120)
         message = f"{file} looks like a backup, but HTCondor reads it, and it has the last word on {names}."
-        yield Problem("backup_file_read", message, "Move it out of the folder, or end its name with ~.")
+        yield Problem("backup_file_read", message, "If those settings are not meant, end its name with ~.")
 
 
 def _prefixed_in_vain(config: Config) -> Iterator[Problem]:

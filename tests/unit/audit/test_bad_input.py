@@ -6,12 +6,21 @@ import io
 import json
 
 import pytest
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor import classad, config, discovery
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.slot_types import Unknowable, parse_request
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.slots import (
+    Resources,
+    Slot,
+    SlotType,
+    build_slots,
+)
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.startd import Startd
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import selftest_record
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.startd_model import SiteReport
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.startd_report import describe_ad
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Failure
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.process import Outcome
@@ -136,3 +145,31 @@ def test_oversized_answers_are_cut_or_refused(host, judge):
 def test_a_spreadsheet_sees_text(host, judge, name, cell):
     host.gpu.devices[0].name = name
     assert next(csv.DictReader(io.StringIO(formats.to_csv(add_up([judge(host)], "now")))))["model"] == cell
+
+
+def hand_built_answer():
+    host = Host("gpu1", gpus=2)
+    values = {"SLOT_TYPE_1": "GPUs=1", "SLOT_TYPE_1_START": "true", "STARTD_ATTRS": "Rack", "Rack": '"r1"'}
+    host.startd.settings = [config.Setting(name, value, value, "/site", 1) for name, value in values.items()]
+    host.startd.site = SiteReport([Slot(1, False, False, 4, 4000, [uuid]) for uuid in host.uuids], 8, 8000)
+    return host.result()
+
+
+@seeded
+@given(st.data())
+def test_no_report_of_a_hand_built_node_breaks_the_suggestion(data):
+    answer = hand_built_answer()
+    assert "per_gpu" in judge_node("gpu1", answer).adoption.variables
+    part = data.draw(st.sampled_from(["site", "settings"]))
+    answer["startd"][part] = data.draw(mutated(answer["startd"][part]))
+    node = judge_node("gpu1", answer)
+    assert node.adoption is None or isinstance(yaml.safe_load(node.adoption.variables) or {}, dict)
+
+
+@seeded
+@given(garbled("cpus=1, memory=25%, GPUs=1/2:Capability>7"), st.booleans())
+def test_a_slot_type_is_read_or_rejected(text, has_units):
+    with contextlib.suppress(ValueError, Unknowable, Failure):
+        kind = SlotType(1, 2, "type", parse_request(text, has_units=has_units))
+        slots = build_slots([kind], Resources(8, 8000, ["a", "b"]))
+        assert sum(slot.memory_mib for slot in slots) <= 8000
