@@ -19,12 +19,13 @@ find $places \( "${skip[@]}" \) -prune -o -printf '%p %y %m %u %g %l\n'
 find $places \( "${skip[@]}" \) -prune -o -type f -print0 | xargs -0 md5sum
 find /var/lib /run /run/cdi -maxdepth 1 -name '*gpufleet*'
 ldconfig -p | grep -E 'cuda|gpufleet'
-systemctl list-units --all --plain --no-legend 'gpufleet*'
+systemctl list-units --all --plain --no-legend 'gpufleet*' | cut -d ' ' -f 1
 """
 
-# Kills the run's module on the node once it has taken the collection's settings away.
+# Kills the run's module on the node as soon as a startd starts on the site's own configuration.
 KILL_MID_REMOVAL = """
-while [ -e /etc/condor/gpufleet/startd.conf ]; do sleep 0.05; done
+old=$(pgrep -ox condor_startd)
+until new=$(pgrep -ox condor_startd) && [ "$new" != "$old" ]; do sleep 0.05; done
 kill -9 $(awk -v inode=":$(stat -c %i /var/lib/gpufleet/lock) " 'index($0, inode) { print $5 }' /proc/locks)
 """
 
@@ -72,7 +73,8 @@ def test_check_mode_shows_the_removal_and_what_a_node_would_lose(lab, play, job)
     assert '-    "cdi": true' in run.output
     assert "[site_lacks_gpus] Without the links" in run.output
     assert lab.node(JOINER).read("/etc/condor/tokens.d/00-gpufleet-cm.token").strip() not in run.output
-    assert {name: tree(lab.node(name)) for name in before} == before
+    for name, files in before.items():
+        assert tree(lab.node(name)) == files
 
 
 def test_a_busy_node_is_closed_and_keeps_all_that_its_job_may_need(lab, play, job):
@@ -149,4 +151,5 @@ def test_a_node_without_the_collection_is_left_alone(lab, play, as_built):
     run = play("remove", BOTH)
     assert [recap.changed for recap in run.recap.values()] == [0, 0]
     assert "Nothing to change." in run.output
-    assert {name: tree(lab.node(name)) for name in as_built} == as_built
+    for name, files in as_built.items():
+        assert tree(lab.node(name)) == files
