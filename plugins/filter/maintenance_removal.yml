@@ -2,7 +2,7 @@
 DOCUMENTATION:
   name: maintenance_removal
   short_description: Give the course of a run that takes the collection off a node
-  version_added: 0.1.0
+  version_added: 0.2.0
   author: gpufleet.htcondor maintainers (@gpufleet)
   description:
     - A pure function that the C(maintenance) role calls on the controller. Playbooks should use the role.

@@ -7,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: node_addition
 short_description: Note that a role is about to add something that the site did not have
-version_added: 0.1.0
+version_added: 0.2.0
 author: gpufleet.htcondor maintainers (@gpufleet)
 description:
   - M(gpufleet.htcondor.node_removal) takes such a thing away only if it was noted.

@@ -7,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: node_removal
 short_description: Take the collection off a node once its jobs have ended
-version_added: 0.1.0
+version_added: 0.2.0
 author: gpufleet.htcondor maintainers (@gpufleet)
 description:
   - Restarts the startd on the site's own configuration, deletes the collection's files, puts back what it has changed
