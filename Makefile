@@ -29,7 +29,7 @@ export HYPOTHESIS_STORAGE_DIRECTORY := $(GPUFLEET_CACHE)/hypothesis
 
 .NOTPARALLEL:
 .PHONY: help demo test quick lint lint-python lint-ansible sanity unit molecule real-driver benchmark check-hardware \
-	clean venv lab htcondor-tools compiler browser
+	docs clean venv lab htcondor-tools compiler browser
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s%s\n", $$1, $$2 }' Makefile
@@ -85,6 +85,9 @@ benchmark: lab ## Run the benchmarks, or only BENCHMARK=name
 
 check-hardware: ## Compare the probes and the emulator with this machine's GPUs; needs no root or network
 	PYTHONPYCACHEPREFIX= python3 -B tools/check_hardware.py
+
+docs: venv ## Write the roles' references from their argument specs
+	$(VENV)/bin/python tools/role_reference.py
 
 clean: ## Remove the lab and the caches
 	if [ -e $(VENV_STAMP) ]; then molecule/lab/labctl down; fi
