@@ -1,9 +1,12 @@
 """What the manual tells people to type or to follow exists, and passes the collection's own checks."""
 
 import base64
+import json
 import re
 import shlex
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 import yaml
@@ -89,6 +92,15 @@ def test_yaml_examples_pass_the_variable_checks(page, facts_schema, tmp_path):
         elif not re.match(OTHER_FILE, block):
             for variables in variable_sets(data):
                 check(variables)
+
+
+def test_ansible_reads_the_readmes_inventory(pages, tmp_path):
+    inventory = tmp_path / "inventory.yml"
+    inventory.write_text(pages["README.md"].blocks("yaml")[0])
+    command = [Path(sys.executable).with_name("ansible-inventory"), "-i", inventory, "--list", "--export"]
+    group = json.loads(subprocess.check_output(command, stdin=subprocess.DEVNULL))["gpu_nodes"]
+    assert "gpu07.example.org" in group["hosts"]
+    check(group["vars"])
 
 
 @pytest.mark.parametrize("example", ["startd_gpu_colour: red", "all: {vars: {gpufleet_wait: soon}}"])
