@@ -8,17 +8,35 @@ authors:
 description: Turns machines into HTCondor GPU execute nodes and keeps them that way, without losing a job.
 license:
   - GPL-3.0-or-later
-tags: [linux, infrastructure, htcondor, gpu, nvidia, hpc]
+tags: [linux, infrastructure, monitoring, htcondor, gpu, nvidia, cuda, mig, hpc]
 dependencies: {}
+# Not `manifest`, which would need distlib wherever the collection is installed from git.
 build_ignore:
-  - .*
-  - "*.tar.gz"
-  - "*/__pycache__"
+  # For development
   - Makefile
   - benchmarks
-  - build
   - molecule
   - pyproject.toml
   - requirements-dev.txt
   - tests
   - tools
+  # Left by tools and editors
+  - .*
+  - "*/.*"
+  - "*~"
+  - "*.log"
+  - "*.tar.gz"
+  - "*__pycache__"
+  - ansible_collections
+  - build
+  - collections
+  - venv
+  # Left by a site that runs the playbooks in its checkout. These may hold secrets.
+  - ansible.cfg
+  - "*gpufleet-report"
+  - "*vault-password"
+  - "*vault.yml"
+  - group_vars
+  - host_vars
+  - hosts*
+  - inventory*

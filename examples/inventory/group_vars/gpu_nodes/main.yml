@@ -1,0 +1,23 @@
+---
+# The pool. Leave both out for nodes that are already in one.
+htcondor_central_manager: cm.example.org
+htcondor_token: "{{ vault_pool_token }}"  # from vault.yml in this folder; examples/README.md says how to make it
+
+# A branch, or a whole version. Leave it out to keep the driver that the nodes have.
+nvidia_driver_version: "580"
+
+container_runtime_engines: [apptainer]
+
+# A job without a GPU leaves this much for each free GPU.
+startd_gpu_reserve_cpus: 2
+startd_gpu_reserve_memory: 25%
+
+startd_gpu_runtime_default: 12h
+startd_gpu_runtime_max: 7d
+
+startd_gpu_attributes:
+  Rack: r12
+
+# How many nodes may be closed at once, and for how many seconds one run waits for their jobs.
+gpufleet_max_unavailable: 2
+gpufleet_wait: 600

@@ -1,0 +1,4 @@
+---
+gpu_nodes:
+  hosts:
+    gpu[01:16].example.org:
