@@ -52,21 +52,25 @@ def run(  # noqa: PLR0913  (they are ansible-playbook's options)
     env: Mapping[str, str] | None = None,
     host_vars: Mapping[str, Mapping[str, Any]] | None = None,
     watch: Callable[[str], object] | None = None,
+    ansible: Path = Path(sys.executable).parent,
+    inventory: Path | None = None,
 ) -> PlaybookRun:
     """Runs one of the collection's playbooks by name, or any by Path. A failed run is returned, not raised.
 
     `hosts` are the whole fleet to this run. With `limit`, it counts the closed and failed nodes outside it.
     `watch` gets each line of output. If it returns true, the controller is killed on the spot.
+    `ansible` is the folder with Ansible's commands. `inventory` is read as well as the lab's.
     """
     target = str(playbook) if isinstance(playbook, Path) else f"gpufleet.htcondor.{playbook}"
-    command = [str(Path(sys.executable).with_name("ansible-playbook")), target, f"--inventory={paths.INVENTORY}"]
+    command = [str(ansible / "ansible-playbook"), target, f"--inventory={paths.INVENTORY}"]
+    command += [f"--inventory={inventory}"] * bool(inventory)
     command += [f"--limit={limit}"] * bool(limit) + ["--check"] * check + ["--diff"] * diff + ["-v"] * verbosity
     # In a file, because Ansible prints its command line at high verbosity, secrets and all.
     with tempfile.TemporaryDirectory() as folder:
-        variables, inventory = Path(folder, "variables.json"), Path(folder, "hosts.json")
+        variables, overrides = Path(folder, "variables.json"), Path(folder, "hosts.json")
         variables.write_text(json.dumps({**({"gpufleet_hosts": hosts} if hosts else {}), **(extra_vars or {})}))
-        inventory.write_text(json.dumps({"all": {"hosts": dict(host_vars or {})}}))
-        command += [f"--extra-vars=@{variables}"] + [f"--inventory={inventory}"] * bool(host_vars)
+        overrides.write_text(json.dumps({"all": {"hosts": dict(host_vars or {})}}))
+        command += [f"--extra-vars=@{variables}"] + [f"--inventory={overrides}"] * bool(host_vars)
         rc, output = _capture(command, {**_environment(), **(env or {})}, echo, watch)
     return PlaybookRun(rc, output, _read_recap(output))
 
