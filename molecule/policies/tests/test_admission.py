@@ -4,7 +4,7 @@ from lab import jobs, policies, wait_for
 
 NODE = "admission"
 SITE = "STARTD.START = TARGET.Banned =!= true\nMAXJOBRETIREMENTTIME = 86400\nPREEMPT_VANILLA = START =?= false\n"
-RAW = ["STARTD.START = ($(START)) && TARGET.Unwelcome =!= true", "STARTD.STARTD_CRON_GPUs_MONITOR_PERIOD = 1"]
+RAW = ["STARTD.START = ($(START)) && TARGET.Unwelcome =!= true"]
 
 
 def test_cpu_jobs_cannot_strand_a_gpu(site, node):
@@ -14,6 +14,7 @@ def test_cpu_jobs_cannot_strand_a_gpu(site, node):
     refused += [policies.submit(node, f"+{word} = true") for word in ("Banned", "Unwelcome")]
     assert all(map(policies.was_turned_away, refused))
     policies.running(node, "request_cpus = 4\nrequest_memory = 12G")
+    wait_for(lambda: "DeviceGPUsAverageUsage" in jobs.machine_ad(node), "the GPU monitor's first report")
     gpu_jobs = [policies.submit(node, "request_gpus = 1\nrequest_cpus = 2\nrequest_memory = 2G") for _gpu in range(2)]
     assert all(job.wait("running") for job in gpu_jobs)
     wait_for(lambda: "GPUsAverageUsage" in policies.slot_of(gpu_jobs[0]), "the GPU monitor's report")
@@ -30,6 +31,7 @@ def test_our_rules_do_not_split_the_pools_jobs_into_clusters_of_one(node):
 
 def test_limits_and_admission_spare_the_jobs_from_before(site, node):
     earlier = jobs.HeldJob.start(node, "earlier", "request_cpus = 1")
+    assert node.run("pgrep -x condor_gpu_util").stdout
     started = jobs.startd_started(node)
     site(admission="gpu_jobs_only", runtime_default=2, runtime_max="1h", interactive_runtime_max="1m", monitoring=False)
     assert jobs.startd_started(node) == started
@@ -44,6 +46,6 @@ def test_limits_and_admission_spare_the_jobs_from_before(site, node):
     advice = "Ask for more with +MaxRuntime = SECONDS in the submit file; this machine allows up to 3600."
     assert f"for longer than the default of 2 seconds. {advice}" in silent.wait("held")["HoldReason"]
     assert f"for longer than the 3 seconds that it asked for. {advice}" in hasty.wait("held")["HoldReason"]
-    assert not node.run("pgrep -f condor_gpu_utilizatio[n]", check=False).stdout
+    assert not node.run("pgrep -x condor_gpu_util", check=False).stdout
     earlier.finish()
     modest.finish()
