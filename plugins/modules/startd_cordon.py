@@ -34,9 +34,11 @@ options:
     description: With O(state=closed), evict the jobs of a node that has been closed for this many seconds.
     type: int
   backfill:
-    description:
-      - With O(state=closed), admit jobs that give way for as long as others run.
-      - With V(false), those that were admitted are evicted if no others are left.
+    description: With O(state=closed), admit jobs that give way for as long as others run.
+    type: bool
+    default: false
+  due:
+    description: With O(state=closed), the node's turn has come, so those jobs are evicted if no others are left.
     type: bool
     default: false
   wait:
@@ -81,7 +83,7 @@ def set_cordon(module: AnsibleModule) -> dict[str, Any]:
         return steps.reopen(declaration, run, module.check_mode)
     if module.params["state"] == "idle":
         return steps.await_idle(declaration, run, module.params["wait"], module.check_mode)
-    terms = steps.Closing(module.params["restart"], module.params["evict_after"], module.params["backfill"])
+    terms = steps.Closing(*(module.params[name] for name in steps.Closing._fields))
     return steps.close(declaration, run, terms, module.check_mode)
 
 
@@ -93,6 +95,7 @@ def main() -> None:
         "state": {"type": "str", "choices": ["closed", "idle", "open"], "required": True},
         "restart": {"type": "bool", "default": False},
         "backfill": {"type": "bool", "default": False},
+        "due": {"type": "bool", "default": False},
         "wait": {"type": "int", "default": 0},
     }
     finish(AnsibleModule(argument_spec=options, supports_check_mode=True), set_cordon)

@@ -8,6 +8,7 @@ RAW = ["STARTD.START = ($(START)) && TARGET.Unwelcome =!= true"]
 
 
 def test_cpu_jobs_cannot_strand_a_gpu(site, node):
+    assert "which beats the plain name in startd_gpu_config" in site(fails=True, config="start = true").output
     site(reserve_cpus=2, reserve_memory="25%", config=RAW)
     refused = [policies.submit(node, asked) for asked in ("request_cpus = 5", "request_memory = 13G")]
     refused += [policies.submit(node, "request_gpus = 1\nrequest_cpus = 7")]

@@ -3,7 +3,7 @@
 from lab import jobs, policies
 
 NODE = "backfill"
-SITE = "MAXJOBRETIREMENTTIME = 86400\n"
+SITE = "MAXJOBRETIREMENTTIME = 86400 * (TARGET.Patient =?= true)\nRANK = TARGET.Favourite ?: 0\n"
 WILLING = "request_gpus = 1\n+BackfillJob = true"
 CHANGE = {"discovery_timeout": 121, "gpufleet_backfill": True}
 
@@ -15,7 +15,8 @@ def test_free_gpus_take_jobs_that_give_way_when_the_wait_ends(lab, site, node):
     started = jobs.startd_started(node)
     assert "its free GPUs take backfill jobs" in site(**CHANGE).output
     assert policies.was_turned_away(policies.submit(node, "request_gpus = 1"))
-    filler = policies.running(node, WILLING)
+    filler = policies.running(node, f"{WILLING}\n+Patient = true")
+    assert policies.was_turned_away(policies.submit(node, f"{WILLING}\n+Favourite = 5"))
 
     again = site(**CHANGE)
     assert again.recap[NODE].changed == 0

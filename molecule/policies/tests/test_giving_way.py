@@ -34,7 +34,9 @@ def test_a_guest_gives_way_to_an_owner_and_nobody_else_does(site, node):
     assert policies.was_turned_away(policies.submit(node, "request_gpus = 1\naccounting_group = physicsfans"))
 
     # It asks for more than the guest did.
-    owner = jobs.HeldJob.start(node, "owner", f"{OWNER}request_gpus = 1\nrequest_cpus = 4\nrequest_memory = 8G")
+    owner = jobs.HeldJob.start(
+        node, "owner", f"{OWNER}request_gpus = 1\nrequest_cpus = 4\nrequest_memory = 8G\nrequest_disk = 50M"
+    )
     assert policies.gave_way(guest)
     assert policies.was_turned_away(policies.submit(node, f"{OWNER}request_gpus = 1"))
     owner.finish()

@@ -71,14 +71,6 @@ class Config:
         """The startd finds its resources and a slot type's settings by their plain names, and misses such a knob."""
         return PREFIX + knob.upper() in self._settings and self._times_listed[knob.upper()] == 1
 
-    def beaten_by_prefix(self) -> list[tuple[Setting, Setting]]:
-        """Each X that the startd does not read, with the STARTD.X that it reads instead."""
-        return [
-            (plain, self._settings[PREFIX + name])
-            for name, plain in self._settings.items()
-            if PREFIX + name in self._settings
-        ]
-
     def value(self, knob: str) -> str:
         setting = self.get(knob)
         return setting.value if setting else ""

@@ -1,4 +1,4 @@
-"""GPUs that are left to a display or a service: cards by PCI address, and single MIG slices by UUID."""
+"""GPUs that are left to a display or a service: cards by UUID or PCI address, and MIG slices by UUID."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ def without_excluded(hardware: GpuReport, excluded: Collection[str]) -> GpuRepor
             device, mig=replace(device.mig, instances=[one for one in device.mig.instances if one.uuid not in excluded])
         )
         for device in hardware.devices
-        if device.pci_address not in excluded
+        if device.pci_address not in excluded and device.uuid not in excluded
     ]
     return replace(hardware, devices=devices)
 

@@ -65,7 +65,7 @@ def parse_options(arguments: Sequence[str]) -> GuardOptions:
     )
     parser.add_argument("--timeout", type=float, default=120, help="seconds for each look at the GPUs")
     parser.add_argument("--disabled", action="store_true", help="offer no GPUs, on purpose")
-    parser.add_argument("--exclude", action="append", default=[], help="a card's PCI address or a MIG slice's UUID")
+    parser.add_argument("--exclude", action="append", default=[], help="a UUID, or a card's PCI address")
     parser.add_argument("--group", action="append", default=[], type=parse_group, help="MODEL=2: label a slot's GPUs")
     parser.add_argument("command", nargs=argparse.REMAINDER, help="condor_gpu_discovery and its arguments")
     parsed = parser.parse_args(arguments)

@@ -41,14 +41,14 @@ def is_due_to_end(closure: Closure | None, startd: Startd | None) -> bool:
     return closure is not None and closure.backfill in (OPEN, PAUSED) and not awaited_claims(closure, startd)
 
 
-def advanced(closure: Closure, startd: Startd | None, wanted: bool) -> Closure:
-    """`startd` must have been asked after the cordon took hold. `wanted` is false once the node's turn has come."""
+def advanced(closure: Closure, startd: Startd | None, wanted: bool, due: bool) -> Closure:
+    """`startd` must have been asked after the cordon took hold. `due` says that work on the node can follow."""
     draining = startd is not None and startd.drain_reason is not None
-    admits = wanted and not (closure.work_begun or closure.evicting or draining)
+    admits = wanted and not (due or closure.work_begun or closure.evicting or draining)
     if closure.backfill is None:
         begins = admits and startd is not None and startd.claims
         return replace(closure, backfill=OPEN, backfill_since=int(time.time()) + 1) if begins else closure
-    if closure.backfill == ENDING or (not admits and is_due_to_end(closure, startd)):
+    if closure.backfill == ENDING or (due and not draining and is_due_to_end(closure, startd)):
         return replace(closure, backfill=ENDING)
     return replace(closure, backfill=OPEN if admits else PAUSED)
 
@@ -64,7 +64,9 @@ def gate(remembered: State) -> str:
 def config_lines(config: Config, remembered: State) -> str:
     closure = remembered.closure
     if is_open(remembered):
-        return config_files.attribute_lines({attributes.BACKFILLING: True})
+        # Below any running job's rank, so that the negotiator has none give way to one that is about to.
+        ranks = "".join(f"STARTD.{knob} = -1e9\n" for knob in forms_in(config, "RANK"))
+        return config_files.attribute_lines({attributes.BACKFILLING: True}) + ranks
     if not closure or closure.backfill != ENDING:
         return ""
     return f"GPUFLEET_IS_BACKFILL = (MY.JobStart >= {closure.backfill_since} && {GIVES_WAY}) =?= true\n" + "".join(

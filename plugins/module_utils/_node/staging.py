@@ -9,10 +9,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from .._condor.classad import split_list
-from .._condor.config import Config, read_config
+from .._condor.config import PREFIX, Config, Setting, read_config
 from .._system.errors import Failure, Problem
 from .._system.files import make_directory, write_atomically
 from . import config_files, paths
+
+_ASSIGNMENT = re.compile(r"^[ \t]*([\w.]+)[ \t]*@?=", re.MULTILINE)
+_BLOCK = re.compile(r"@=(\w+)\s.*?^[ \t]*@\1\b", re.MULTILINE | re.DOTALL)
 
 
 def site_config(raw_lines: str = "") -> Config:
@@ -27,31 +30,29 @@ def staged_config(files: Mapping[str, str]) -> Config:
     config = _read_staged(files)
     if not config.get(config_files.LOADED_KNOB):
         raise Failure(_not_loaded(config))
-    # The raw lines may hold conditions and blocks, so only HTCondor can tell what they set.
-    generated = "\n".join(text for name, text in files.items() if name != config_files.EXTRA)
-    assigned = dict.fromkeys(re.findall(r"^([\w.]+) *@?=", generated, re.MULTILINE))
-    winners = dict.fromkeys(config.get(name.removeprefix("STARTD.")) for name in assigned)
     problems = [
-        Problem(
-            "config_overridden",
-            f"{winner.where} is read after the collection's files and sets {winner.name}.",
-            f"Delete that line, or move it to a file in {paths.CONFIG_D}.",
-        )
-        for winner in winners
+        _overridden(name, winner)
+        for name, text in files.items()
+        for knob in dict.fromkeys(_ASSIGNMENT.findall(_BLOCK.sub("@=", text)))
+        for winner in [config.get(knob.upper().removeprefix(PREFIX))]
         if winner and winner.file and not config_files.is_ours(winner)
-    ]
-    problems += [
-        Problem(
-            "config_overridden",
-            f"{winner.where} sets {winner.name}, which beats {beaten.name} on line {beaten.line} of startd_gpu_config.",
-            f"Write {winner.name} there too.",
-        )
-        for beaten, winner in config.beaten_by_prefix()
-        if beaten.file == str(paths.CONFIG_DIR / config_files.EXTRA) and not config_files.is_ours(winner)
+        # A raw line may stand under a condition that is false.
+        if name != config_files.EXTRA or (winner.name.upper().startswith(PREFIX) and "." not in knob)
     ]
     if problems:
-        raise Failure(*problems)
+        raise Failure(*dict.fromkeys(problems))
     return config
+
+
+def _overridden(file_name: str, winner: Setting) -> Problem:
+    if file_name == config_files.EXTRA:
+        message = f"{winner.where} sets {winner.name}, which beats the plain name in startd_gpu_config."
+        return Problem("config_overridden", message, f"Write {winner.name} there too.")
+    return Problem(
+        "config_overridden",
+        f"{winner.where} is read after the collection's files and sets {winner.name}.",
+        f"Delete that line, or move it to a file in {paths.CONFIG_D}.",
+    )
 
 
 def _read_staged(files: Mapping[str, str] | None) -> Config:

@@ -83,6 +83,7 @@ class Closing(NamedTuple):
     restart: bool
     evict_after: int | None
     backfill: bool
+    due: bool
 
 
 def close(declaration: Declaration, run: float | None, terms: Closing, check_mode: bool) -> dict[str, Any]:
@@ -104,15 +105,15 @@ def close(declaration: Declaration, run: float | None, terms: Closing, check_mod
         changed = cordon.enforce(closed)
         closure = selftest_gate.note_faults_before(found, closure)
         state.update(closure=closure)
-        changed |= _steer_backfill(closure, terms.backfill)
+        changed |= _steer_backfill(closure, terms)
         return {"changed": changed, "diff": diff, "closed": True}
 
 
-def _steer_backfill(closure: state.Closure, wanted: bool) -> bool:
-    if not (wanted or closure.backfill):
+def _steer_backfill(closure: state.Closure, terms: Closing) -> bool:
+    if not (terms.backfill or closure.backfill):
         return False
     config = read_config()
-    steered = backfill.advanced(closure, running_startd(config), wanted)
+    steered = backfill.advanced(closure, running_startd(config), terms.backfill, terms.due)
     if steered == closure:
         return False
     cordon.enforce(dataclasses.replace(state.load(), closure=steered))

@@ -14,7 +14,7 @@ from ...module_utils._node import paths
 
 # These make discovery print something other than an inventory of UUIDs.
 GUARD_OWNED_ARGUMENT = re.compile(r"--?(by-i\w*|short-uuid|uu\w*|verb\w*|diag\w*|config|cron|prop\w*)")
-# Without nested properties, newer releases hide a job's own GPU from it. The flat names are published apart.
+# The variable gives the flat names beside the nested properties, which require_gpus needs.
 FLAT = r"--?not?-ne\w*"
 SHARING = r"--?(divide|repeat)( \d+)?|--?packed"
 EXTRA = r"--?ext\w*"
@@ -31,12 +31,9 @@ def given_arguments(site: Config, settings: Mapping[str, Any]) -> list[str]:
     return [escape(word) for word in arguments if not GUARD_OWNED_ARGUMENT.fullmatch(word)]
 
 
-def asks_for_flat_attributes(given: Sequence[str]) -> bool:
-    return without(given, FLAT) != list(given)
-
-
 def amended_arguments(given: Sequence[str], settings: Mapping[str, Any]) -> list[str]:
-    arguments, extra = without(given, FLAT), settings["startd_gpu_extra_properties"]
+    arguments = list(given) if settings["startd_gpu_flat_attributes"] is None else without(given, FLAT)
+    extra = settings["startd_gpu_extra_properties"]
     if extra is False:
         arguments = without(arguments, EXTRA)
     elif extra and without(arguments, EXTRA) == arguments:

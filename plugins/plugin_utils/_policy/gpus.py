@@ -18,7 +18,7 @@ from ...module_utils._system.errors import Failure, Problem
 
 @dataclass(frozen=True)
 class Offer:
-    # PCI addresses of cards, and UUIDs of single MIG slices.
+    # UUIDs of cards and MIG slices. PCI addresses can shift, so they stand only where given or where no UUID is known.
     excluded: list[str]
     # The number of GPUs or slices of each model.
     models: dict[str, int]
@@ -32,15 +32,19 @@ class Offer:
 def plan_offer(known: Sequence[Mapping[str, Any]], names: Sequence[str]) -> Offer:
     """Raises Failure for an id that no GPU has. A model that the node lacks is passed over."""
     cards = [card_from(card) for card in known]
-    excluded = {gpu.instance or gpu.card.pci_address or "" for name in names for gpu in _named(name, cards)}
+    excluded = {_key(gpu, name) for name in names for gpu in _named(name, cards)}
     models: Counter[str] = Counter()
     in_service = 0
     for card in cards:
-        if card.pci_address not in excluded:
+        if not {card.pci_address, card.uuid} & excluded:
             units = [unit for unit in [*card.instances] or [""] if unit not in excluded]
             models[group_name(card.model, bool(card.instances))] += len(units)
             in_service += sum(not (card.outage() or card.outage(unit)) for unit in units)
     return Offer(sorted(excluded - {""}), dict(sorted((+models).items())), in_service)
+
+
+def _key(gpu: Gpu, name: str) -> str:
+    return gpu.instance or (":" not in name and gpu.card.uuid) or gpu.card.pci_address or ""
 
 
 def _named(name: str, cards: Sequence[Card]) -> list[Gpu]:

@@ -8,11 +8,12 @@ from typing import Any
 
 from ...module_utils._condor import releases
 from ...module_utils._condor.config import Config
+from ...module_utils._condor.policy import FORM
 from ...module_utils._condor.version import Version, parse_version
 from ...module_utils._node import config_files, paths
 from ...module_utils._system.errors import Problem
 
-_PSLOT_PREEMPTION = "ALLOW_PSLOT_PREEMPTION = true on the central manager"
+_PSLOT_PREEMPTION = "ALLOW_PSLOT_PREEMPTION = true on the central manager (jobs then get no time to vacate)"
 
 
 def release_in_force(installed: str | None, wanted: str | None) -> Version | None:
@@ -59,6 +60,17 @@ def preemption_problems(
         return [Problem("preemption_disabled", message, remedy)], []
     message = "An owner's job displaces one guest, and only if it fits that guest's slot. A larger one waits."
     return [], [Problem("owners_displace_one_job", message, f"Set {_PSLOT_PREEMPTION}.")] if has_owners else []
+
+
+def circular_rules(site: Config) -> Iterator[Problem]:
+    """Whether a job keeps its retirement time depends on the site's PREEMPT."""
+    for setting in site.from_files(FORM.format("PREEMPT")):
+        if "maxjobretirementtime" in setting.raw.lower() + setting.value.lower():
+            yield Problem(
+                "policy_circular",
+                f"{setting.where}: {setting.name} names MaxJobRetirementTime, which this policy changes.",
+                "Give the rule a number of its own, or use startd_gpu_runtime_max.",
+            )
 
 
 def overridden_lines(site: Config, has_layout: bool, attributes: Collection[str]) -> Iterator[Problem]:

@@ -47,7 +47,8 @@ class Policy:
     # Fingerprints of what can end a job. The node notes when each changes.
     rank_terms: str | None = None
     limit_terms: str | None = None
-    monitors: bool = True
+    # None leaves it to the site.
+    monitors: bool | None = None
     runs_here: str = RUNS_HERE
     flat_properties: list[str] = field(default_factory=list)
 
@@ -80,8 +81,7 @@ def plan_policy(node: Mapping[str, Any], site: Config, settings: Mapping[str, An
     arguments = discovery.amended_arguments(given, settings)
     policy = _declared(settings)
     policy.offers_gpus = settings["startd_gpu_enabled"] and bool(offer.count or not offer.excluded)
-    flat = settings["startd_gpu_flat_attributes"]
-    if flat or (flat is None and discovery.asks_for_flat_attributes(given)):
+    if settings["startd_gpu_flat_attributes"]:
         policy.flat_properties = _FLAT_PROPERTIES.split()
 
     if node["htcondor"]:
@@ -127,7 +127,9 @@ def _jobs_on_each_gpu(
     if asked == 1 or not offer.count:
         return 1
     version = obstacles.release_in_force(node["htcondor"]["version"], settings["htcondor_package_version"])
-    offered = [device for device in node["gpu"]["devices"] if device["pci_address"] not in offer.excluded]
+    offered = [
+        device for device in node["gpu"]["devices"] if not {device["pci_address"], device["uuid"]} & set(offer.excluded)
+    ]
     problems = list(obstacles.sharing_problems(version, offered))
     # Sharing that only the site's own arguments ask for is no worse than it was.
     (findings.blockers if settings["startd_gpu_share"] > 1 else findings.problems).extend(problems)
@@ -163,5 +165,5 @@ def _fit_slots(
         refusals, warnings = obstacles.preemption_problems(
             installed["negotiator"], has_owners, policy.prefers_gpu_jobs, is_static
         )
-        findings.blockers += refusals
+        findings.blockers += [*refusals, *obstacles.circular_rules(site)]
         findings.problems += warnings

@@ -14,7 +14,8 @@
         restart: "{{ __maintenance_settings.maintenance_restart }}"
         evict_after: >-
           {{ __maintenance_course.evict_after if __maintenance_orders.evicts and __maintenance_course.evict_after is not none else omit }}
-        backfill: "{{ __maintenance_settings.gpufleet_backfill and inventory_hostname not in __maintenance_orders.due }}"
+        backfill: "{{ __maintenance_settings.gpufleet_backfill }}"
+        due: "{{ inventory_hostname in __maintenance_orders.due }}"
       register: __maintenance_closed
 
     - name: Work on the idle node

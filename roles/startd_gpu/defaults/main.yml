@@ -12,5 +12,4 @@ startd_gpu_owner_users: []
 startd_gpu_owner_groups: []
 startd_gpu_grace: "0"
 startd_gpu_runtime_attribute: MaxRuntime
-startd_gpu_monitoring: true
 startd_gpu_config: ""

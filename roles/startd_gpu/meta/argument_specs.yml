@@ -76,16 +76,17 @@ argument_specs:
         type: str
         default: MaxRuntime
       startd_gpu_monitoring:
-        description: Whether HTCondor's GPU monitor puts each job's GPU usage in its ad.
+        description:
+          - Whether HTCondor's GPU monitor puts each job's GPU usage in its ad. Unset, it does unless the site sets up the
+            job's GPU environment itself and has no monitor.
         type: bool
-        default: true
       startd_gpu_extra_properties:
         description: Whether discovery adds properties such as C(ClockMhz). Unset, as the site's configuration has it.
         type: bool
       startd_gpu_flat_attributes:
         description:
           - Whether slots also have C(CUDACapability) and the other flat attributes that older submit files name. Unset,
-            they do if the site runs discovery with C(-not-nested).
+            a site's C(-not-nested) stays in force.
         type: bool
       startd_gpu_config:
         description: Configuration lines, as text or a list. They are read as the last of the site's own.

@@ -1,5 +1,7 @@
 """Who starts, who comes first and who is held, as each release evaluates it."""
 
+import time
+
 PARTITIONABLE = {"PartitionableSlot": True, "Cpus": 32, "Memory": 131072, "GPUs": 4, "WithinResourceLimits": True}
 BUSY = {"State": "Claimed", "Activity": "Busy", "EnteredCurrentState": 2000, "JobStart": 2000, "GlobalJobId": "cm#1"}
 OLD = {**BUSY, "EnteredCurrentState": 999, "JobStart": 999}
@@ -43,6 +45,7 @@ def test_owners_come_first_and_the_sites_rank_still_counts(apply):
         ({"User": "bob@LAB.org", "RequestGPUs": 1}, 1010000),
         ({"Owner": "bob", "User": "bob@elsewhere.org", "Favourite": 7}, 7),
         ({"AccountingGroup": "Phys.HEP.cms.eve", "Favourite": True}, 1000001),
+        ({"AccountingGroup": "phys.hep"}, 1000000),
         ({"AccountingGroup": "physxhep.eve", "RequestGPUs": 2}, 10000),
     ]
     assert [float(node.evaluate("RANK", BUSY, asked)) for asked, _rank in ranks] == [rank for _job, rank in ranks]
@@ -53,8 +56,8 @@ def test_only_a_new_guest_loses_the_sites_retirement_time(apply):
     node = apply("MAXJOBRETIREMENTTIME = 9999\nPREEMPT = TARGET.Fat =?= true\n", owner_users="alice", grace="2m")
     guest = {"Owner": "eve"}
     cases = [(BUSY, guest), (BUSY, {"Owner": "alice"}), (OLD, guest), ({**BUSY, "Draining": True}, guest)]
-    cases += [(BUSY, {**guest, "Fat": True})]
-    assert [node.evaluate("MAXJOBRETIREMENTTIME", *case) for case in cases] == ["120", *["9999"] * 4]
+    cases += [(BUSY, {**guest, "Fat": True}), ({**BUSY, "PreemptingRank": 3.0, "CurrentRank": 0.0}, guest)]
+    assert [node.evaluate("MAXJOBRETIREMENTTIME", *case) for case in cases] == ["120", *["9999"] * 5]
 
 
 def test_a_job_is_held_at_the_time_that_applies_to_it(apply):
@@ -65,6 +68,7 @@ def test_a_job_is_held_at_the_time_that_applies_to_it(apply):
         verdicts = [node.evaluate("PREEMPT", {**BUSY, "TotalJobRunTime": limit + more}, asked) for more in (0, 1)]
         assert verdicts == ["false", "true"], asked
     late = {"TotalJobRunTime": 10**6}
+    assert node.evaluate("PREEMPT", {**BUSY, **late, "JobStart": int(time.time())}, {}) == "false"
     assert node.evaluate("PREEMPT", {**OLD, **late}, {}) == "false"
     assert node.evaluate("PREEMPT", BUSY, {"Fat": True}) == "true"
     assert node.evaluate("WANT_HOLD_REASON", BUSY, {"Fat": True}) == "too fat"

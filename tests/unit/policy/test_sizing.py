@@ -47,7 +47,7 @@ def test_a_layout_takes_over_the_rules_of_the_sites_slot_types(apply):
 
 
 def test_what_cannot_hold_is_refused(apply):
-    exclusive = [{"pci_address": "0000:10:00.0", "compute_mode": "exclusive_process"}]
+    exclusive = [{"pci_address": "0000:10:00.0", "uuid": None, "compute_mode": "exclusive_process"}]
     cases = {
         "4 GPUs with 9 CPUs each need 36; the node has 32": {"reserve_cpus": 9},
         "4 GPUs with 40960 MiB each need 163840": {"reserve_memory": "40 GiB", "layout": "per_gpu"},
@@ -60,6 +60,7 @@ def test_what_cannot_hold_is_refused(apply):
         "[gpu_not_shareable]": {"share": 2, "devices": exclusive},
         "names no GPU of this node. Its GPUs: GPU-00000000": {"exclude": ["GPU-deadbeef"]},
         "NEGOTIATOR_CONSIDER_PREEMPTION = false": {"owner_users": ["alice"], "pool": (False, None)},
+        "[policy_circular]": {"owner_users": ["alice"], "site": "PREEMPT = TotalJobRunTime > MaxJobRetirementTime\n"},
         "ALLOW_PSLOT_PREEMPTION": {"admission": "gpu_jobs_preferred", "pool": (True, False)},
     }
     for words, variables in cases.items():
@@ -71,18 +72,20 @@ def test_what_cannot_hold_is_refused(apply):
 def test_gpus_are_excluded_however_they_are_named(apply):
     models = ["NVIDIA A100", "NVIDIA A10", "Tesla T4", "Tesla T4"]
     node = apply(models=models, exclude=["a10", "00000000:12:00.0", "gpu-00000003", "H100"])
-    excluded = " ".join(f"--exclude 0000:1{at}:00.0" for at in (1, 2, 3))
+    excluded = "--exclude 0000:12:00.0 --exclude GPU-00000001-0000 --exclude GPU-00000003-0000"
     assert f"120 {excluded} " in node.config.value("MACHINE_RESOURCE_INVENTORY_GPUs")
     assert apply(exclude=["a100"]).config.value("MACHINE_RESOURCE_INVENTORY_GPUs").endswith("--disabled")
 
 
 def test_the_sites_discovery_arguments_stay_unless_a_variable_speaks(apply):
     site = "use feature : GPUs\nGPU_DISCOVERY_EXTRA = -extra -repeat 3 -not-nested\n"
-    kept, changed = apply(site), apply(site, share=2, extra_properties=False, flat_attributes=False)
-    assert kept.config.value("MACHINE_RESOURCE_INVENTORY_GPUs").endswith("-properties -extra -repeat 3 -uuid")
-    assert kept.evaluate("CUDACapability", {"GPUs_Capability": 8.0}) == "8.0"
+    kept, changed = apply(site), apply(site, share=2, extra_properties=False, flat_attributes=True)
+    assert kept.config.value("MACHINE_RESOURCE_INVENTORY_GPUs").endswith(
+        "-properties -extra -repeat 3 -not-nested -uuid"
+    )
+    assert changed.evaluate("CUDACapability", {"GPUs_Capability": 8.0}) == "8.0"
     assert changed.config.value("MACHINE_RESOURCE_INVENTORY_GPUs").endswith("-properties -divide 2 -uuid")
-    assert "CUDA" not in changed.config.value("STARTD_ATTRS")
+    assert "CUDA" not in kept.config.value("STARTD_ATTRS")
 
 
 def test_a_declared_upgrade_counts_as_made():
