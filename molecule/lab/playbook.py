@@ -38,6 +38,10 @@ class PlaybookRun:
     output: str  # both streams
     recap: dict[str, Recap]  # by host
 
+    def remote_calls(self, name: str) -> int:
+        """The commands that Ansible ran on that host, if the run had a verbosity of 3."""
+        return len(re.findall(rf"^<{re.escape(name)}> SSH: EXEC ", self.output, re.MULTILINE))
+
 
 def run(  # noqa: PLR0913  (they are ansible-playbook's options)
     playbook: str | Path,

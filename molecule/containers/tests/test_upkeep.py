@@ -48,6 +48,14 @@ def test_converging_kept_the_sites_settings_and_disturbed_docker_once(gpu1):
     assert log.count("Started docker.service") == 2  # at boot, and once for CDI
 
 
+def test_a_converged_node_with_every_role_costs_few_calls_and_contacts_no_repository(lab, fresh):
+    requests = lab.mirror_requests(fresh)
+    run = lab.playbook("site", hosts="fresh", verbosity=3)
+    assert (run.rc, run.recap["fresh"].changed) == (0, 0), run.output
+    assert 0 < run.remote_calls("fresh") <= 10
+    assert lab.mirror_requests(fresh) == requests
+
+
 def test_nothing_installed_is_writable_by_a_job_or_the_condor_user(gpu1):
     places = "/usr/local/lib/gpufleet /etc/condor/gpufleet /run/cdi /etc/docker /etc/systemd/system/condor.service.d"
     assert gpu1.run(f"find {places} ! -type l '(' ! -user root -o -perm /022 ')'").stdout == ""

@@ -2,8 +2,8 @@ import pytest
 
 from lab import policies, wait_for
 
-# The host's memory would differ from machine to machine.
-SITE = "MEMORY = 16384\nPOLLING_INTERVAL = 1\n"
+# The host's memory would differ from machine to machine. A job that is removed as it starts can miss the signal.
+SITE = "MEMORY = 16384\nMachineMaxVacateTime = 2\nPOLLING_INTERVAL = 1\n"
 
 
 @pytest.fixture(scope="module")
@@ -27,9 +27,7 @@ def site(lab, node):
         variables = {
             name if name.startswith("gpufleet") else f"startd_gpu_{name}": value for name, value in given.items()
         }
-        done = lab.playbook(
-            "site", extra_vars={"gpufleet_hosts": node.name, "gpufleet_wait": 0, **variables}, check=check
-        )
+        done = lab.playbook("site", hosts=node.name, extra_vars={"gpufleet_wait": 0, **variables}, check=check)
         assert (done.rc != 0) == fails, done.output
         if not fails:
             stamp = node.run("condor_config_val -subsystem STARTD GPUFleetConfiguredWith").stdout.strip('"\n')
