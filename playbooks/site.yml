@@ -7,5 +7,7 @@
     - name: Apply the roles in gpufleet_roles through maintenance
       ansible.builtin.import_role:
         name: gpufleet.htcondor.maintenance
+        # The role's own check also takes the empty answers of a survey.
+        rolespec_validate: false
       vars:
         __maintenance_site: true
