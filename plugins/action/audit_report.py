@@ -13,7 +13,7 @@ from ansible.plugins.action import ActionBase
 from ..module_utils._system.errors import Failure
 from ..plugin_utils._audit.fleet import add_up
 from ..plugin_utils._audit.report import node_from_result, write_report
-from ..plugin_utils._audit.summary import summarise
+from ..plugin_utils._audit.summary import headline, summarise
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
@@ -36,4 +36,5 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         except Failure as failure:
             return {"failed": True, "msg": str(failure), "summary": summarise(audit)}
         summary = [*summarise(audit), f"Causes and remedies: {files['html']}"]
-        return {"changed": False, "summary": summary, "totals": audit.totals, "files": files}
+        about = {"headline": headline(audit), "generated_at": audit.generated_at}
+        return {"changed": False, "summary": summary, "totals": audit.totals, "files": files, **about}

@@ -40,6 +40,14 @@ summary:
   returned: always
   type: list
   elements: str
+headline:
+  description: The GPUs and hosts in one line.
+  returned: success
+  type: str
+generated_at:
+  description: When the report was made, in UTC.
+  returned: success
+  type: str
 totals:
   description: The C(totals) of C(audit.json).
   returned: success

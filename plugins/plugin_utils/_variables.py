@@ -17,6 +17,8 @@ from ._variable_rules import broken_rules
 
 _ROLES = Path(__file__).parents[2] / "roles"
 _OWN_PREFIX = "gpufleet_"
+# Our statistics, which an AWX workflow hands to its later jobs as variables.
+_STATISTICS = ("gpufleet_audit", "gpufleet_report", "gpufleet_rollout")
 _KINDS = {
     "bool": "true or false",
     "int": "a whole number, zero or more",
@@ -90,7 +92,8 @@ def check_variables(
 
 def unknown_names(defined: Iterable[str]) -> list[str]:
     """Other roles share our roles' prefixes, but nothing shares this one."""
-    return sorted(name for name in defined if name.startswith(_OWN_PREFIX) and name not in variable_specs())
+    known = {*variable_specs(), *_STATISTICS}
+    return sorted(name for name in defined if name.startswith(_OWN_PREFIX) and name not in known)
 
 
 def _typed(value: Any, spec: Mapping[str, Any]) -> Any:

@@ -9,11 +9,22 @@ _MOST_CAUSES = 12
 _MOST_NAMED = 3
 
 
+def headline(audit: Audit) -> str:
+    """Holds no text from nodes, so it is safe wherever it is passed on."""
+    totals = audit.totals
+    gpus = f"{totals['gpus_advertised']} of {_count(totals['gpus'], 'GPU')} advertised, {totals['gpus_lost']} lost"
+    return f"{gpus}. {_hosts(audit)}."
+
+
+def _hosts(audit: Audit) -> str:
+    states = [(audit.totals[f"hosts_{state}"], state.replace("no_gpu", "without GPU")) for state in NODE_STATES]
+    return f"{_count(audit.totals['hosts'], 'host')}: {_listed(states)}"
+
+
 def summarise(audit: Audit) -> list[str]:
     totals = audit.totals
-    states = [(totals[f"hosts_{state}"], state.replace("no_gpu", "without GPU")) for state in NODE_STATES]
     lines = [
-        f"{_count(totals['hosts'], 'host')}: {_listed(states)}",
+        _hosts(audit),
         f"{_count(totals['gpus'], 'GPU')} on the hosts that answered",
         *(_stage(name, stage) for name, stage in zip(_GATE_NAMES, audit.funnel)),
     ]

@@ -2,7 +2,7 @@
 # Only one task runs for every host: in a large fleet, each such task costs minutes.
 - name: Check the report's variables
   gpufleet.htcondor.check_variables:
-    only: [gpufleet_report_dir, gpufleet_fail_on_findings]
+    only: [gpufleet_report_dir, gpufleet_report_host, gpufleet_report_host_dir, gpufleet_fail_on_findings]
   run_once: true  # noqa: run-once[task]
   register: __audit_checked
 
@@ -25,11 +25,17 @@
       ansible.builtin.debug:
         msg: "{{ audit_result.summary }}"
 
-    - name: Publish the totals
+    - name: Publish the totals and the headline
       ansible.builtin.set_stats:
         data:
           gpufleet_audit: "{{ audit_result.totals }}"
+          gpufleet_report:
+            headline: "{{ audit_result.headline }}"
         aggregate: false
+
+    - name: Keep the report on another host
+      ansible.builtin.include_tasks: keep.yml
+      when: __audit_checked.settings.gpufleet_report_host is not none and not ansible_check_mode
 
     - name: Fail on findings
       ansible.builtin.fail:

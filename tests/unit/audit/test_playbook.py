@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -19,6 +20,8 @@ down gpufleet_expected_gpus=4
 good startd_gpu_enabled=perhaps
 typo gpufleet_expected_gpus=several
 noisy
+[archives]
+archive ansible_connection=local ansible_become=false ansible_python_interpreter="{{ ansible_playbook_python }}"
 [gpu_nodes:vars]
 ansible_connection=replay
 ansible_python_interpreter=/usr/bin/python3
@@ -79,3 +82,31 @@ def test_a_bad_setting_is_named(audit, setting, complaint):
     done, _codes = audit("--limit=good", "-e", setting)
     assert done.returncode == 2
     assert complaint in done.stdout
+
+
+def test_a_limited_report_is_kept_but_is_not_the_latest(audit, tmp_path):
+    done, _codes = audit("--limit=good", "-e", f"gpufleet_report_host=archive gpufleet_report_host_dir={tmp_path}/kept")
+    assert done.returncode == 0, done.stdout
+    (folder,) = (tmp_path / "kept").iterdir()
+    assert (folder / "audit.html").read_bytes() == (tmp_path / "gpufleet-report/audit.html").read_bytes()
+    assert json.loads(done.stdout.partition("RUN:")[2])["gpufleet_report"] == {
+        "headline": "8 of 8 GPUs advertised, 0 lost. 1 host: 1 ok.",
+        "kept_at": f"archive:{folder}",
+    }
+
+
+@pytest.mark.parametrize(
+    ("host", "complaint"),
+    [
+        ("down", "report_not_kept.*No route"),
+        ("archive", "report_not_kept.*hosts/x"),
+        ("arhcive", "not in the inventory"),
+    ],
+)
+def test_a_report_that_is_not_kept_fails_the_run_and_leaves_the_headline(audit, tmp_path, host, complaint):
+    done, _codes = audit(
+        "--limit=good", "-e", f"gpufleet_report_host={host} gpufleet_report_host_dir={tmp_path}/hosts/x"
+    )
+    assert done.returncode == 2
+    assert re.search(complaint, done.stdout), done.stdout
+    assert list(json.loads(done.stdout.partition("RUN:")[2])["gpufleet_report"]) == ["headline"]

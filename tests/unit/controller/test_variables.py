@@ -90,7 +90,7 @@ def test_a_near_miss_says_what_was_meant(typed, meant):
 def test_the_variables_of_other_roles_pass():
     others = dict.fromkeys(["htcondor_version", "htcondor_server", "htcondor_password", "maintenance_window", "x"], 1)
     assert check(others) == check({})
-    assert unknown_names([*others, "gpufleet_colour", "gpufleet_wait"]) == ["gpufleet_colour"]
+    assert unknown_names([*others, "gpufleet_colour", "gpufleet_wait", "gpufleet_rollout"]) == ["gpufleet_colour"]
 
 
 @pytest.mark.parametrize("role", ROLES, ids=lambda role: role.name)
