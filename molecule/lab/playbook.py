@@ -75,11 +75,11 @@ def run(  # noqa: PLR0913  (they are ansible-playbook's options)
         variables.write_text(json.dumps({**({"gpufleet_hosts": hosts} if hosts else {}), **(extra_vars or {})}))
         overrides.write_text(json.dumps({"all": {"hosts": dict(host_vars or {})}}))
         command += [f"--extra-vars=@{variables}"] + [f"--inventory={overrides}"] * bool(host_vars)
-        rc, output = _capture(command, {**_environment(), **(env or {})}, echo, watch)
+        rc, output = _capture(command, {**environment(), **(env or {})}, echo, watch)
     return PlaybookRun(rc, output, _read_recap(output))
 
 
-def _environment() -> dict[str, str]:
+def environment() -> dict[str, str]:
     """The same whether or not Molecule, with Ansible settings of its own, is the caller."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
     return {

@@ -8,3 +8,4 @@ include:
   - health
   - maintenance
   - mig
+  - awx

@@ -62,7 +62,7 @@ def reported(checkout):
         codes |= codes_in(part for expression in given for part in ast.walk(expression))
         if not all(isinstance(expression, ast.Constant) for expression in given):
             codes |= codes_in(tabled(tree))
-    for path in [*sources, *checkout.glob("roles/*/tasks/*.yml")]:
+    for path in [*sources, *checkout.glob("roles/*/tasks/*.yml"), *checkout.glob("awx/guards/*.yml")]:
         codes.update(re.findall(rf"(?:^ *|[\"'])\[({CODE})\] ", path.read_text(), re.MULTILINE))
     return codes
 

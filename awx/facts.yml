@@ -1,0 +1,3 @@
+---
+- name: Gather GPU facts
+  ansible.builtin.import_playbook: gpufleet.htcondor.facts

@@ -1,0 +1,3 @@
+---
+- name: Test each free GPU
+  ansible.builtin.import_playbook: gpufleet.htcondor.selftest
