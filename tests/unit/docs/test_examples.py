@@ -105,7 +105,7 @@ def test_ansible_reads_the_readmes_inventory(pages, tmp_path):
 
 @pytest.mark.parametrize("example", ["startd_gpu_colour: red", "all: {vars: {gpufleet_wait: soon}}"])
 def test_a_wrong_example_is_seen(example):
-    (variables,) = variable_sets(yaml.safe_load(example))
+    variables = variable_sets(yaml.safe_load(example))[0]
     with pytest.raises((AssertionError, Failure)):
         check(variables)
 
