@@ -103,6 +103,14 @@ def test_ansible_reads_the_readmes_inventory(pages, tmp_path):
     check(group["vars"])
 
 
+def test_the_example_inventory_passes_the_variable_checks(checkout):
+    command = [Path(sys.executable).with_name("ansible-inventory"), "-i", checkout / "examples/inventory", "--list"]
+    hosts = json.loads(subprocess.check_output(command, stdin=subprocess.DEVNULL))["_meta"]["hostvars"]
+    assert hosts["gpu07.example.org"] != hosts["gpu01.example.org"]
+    for variables in hosts.values():
+        check(variables)
+
+
 @pytest.mark.parametrize("example", ["startd_gpu_colour: red", "all: {vars: {gpufleet_wait: soon}}"])
 def test_a_wrong_example_is_seen(example):
     variables = variable_sets(yaml.safe_load(example))[0]
