@@ -9,10 +9,11 @@ from typing import Any
 
 from ..module_utils._node import config_files
 from ..module_utils._node.cost import NONE, RESTART
+from ..module_utils._system.clock import utc
 from ..module_utils._system.errors import Problem
 from ..module_utils._system.files import digest
 from ._plans import reboot_obstacle
-from ._rollout.progress import describe_job, when
+from ._rollout.progress import describe_job
 from ._rollout.standing import still_owed
 
 REBOOT = "reboot"
@@ -179,7 +180,7 @@ def describe_result(
         count = len(plan["advertised"])
         lines = [f"Done. The startd advertises {count} GPU{'s' * (count != 1)}.", *_bullets(plan["advertised"])]
     if cordon:
-        lines.append(f"An administrator's cordon stays, since {when(cordon['since'])}: {cordon['reason']}")
+        lines.append(f"An administrator's cordon stays, since {utc(cordon['since'])}: {cordon['reason']}")
     problems = [*course["problems"], *plan["problems"]]
     shared = {key: plan[key] for key in ("jobs", "advertised", "expected")}
     return {

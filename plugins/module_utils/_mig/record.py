@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .._system.errors import Failure, Problem
 from .._system.files import read_text, write_atomically
+from .._system.records import reading, record_text
 from .model import Card, Setup, Slice
 
 VERSION = 1
@@ -64,25 +63,18 @@ def save_previous(previous: Previous | None) -> None:
 
 
 def _save(path: Path, content: dict[str, Any]) -> None:
-    write_atomically(path, json.dumps({"version": VERSION, **content}, indent=2) + "\n")
+    write_atomically(path, record_text(VERSION, content))
 
 
 def _load(path: Path) -> Previous | None:
     text = read_text(path)
     if text is None:
         return None
-    try:
-        stored = json.loads(text)
-        if stored["version"] != VERSION:
-            message = f"{path} has format version {stored['version']}; this release reads version {VERSION}."
-            remedy = "Use the newer release of the collection that wrote it."
-            raise Failure(Problem("state_unknown_version", message, remedy))
+    remedy = "Move it away and run the site playbook, which records the declared layout again."
+    with reading(path, text, VERSION, remedy) as stored:
         record = stored["record"]
         at_boot = Record(_setups(record["gpus"]), tuple(record["await_reboot"]), record["boot_id"])
         return Previous(_setups(stored.get("gpus", [])), at_boot)
-    except (ValueError, KeyError, TypeError) as error:
-        remedy = "Move it away and run the site playbook, which records the declared layout again."
-        raise Failure(Problem("state_damaged", f"{path} cannot be read ({error!r}).", remedy)) from error
 
 
 def _setups(stored: list[dict[str, Any]]) -> tuple[Setup, ...]:

@@ -6,7 +6,6 @@ One file serves maintenance and the administrator alike. It goes when neither wa
 from __future__ import annotations
 
 import dataclasses
-import time
 from collections.abc import Mapping
 
 from .._condor import attributes
@@ -14,6 +13,7 @@ from .._condor.config import Config, read_config
 from .._condor.daemons import find_daemons, reconfigure
 from .._condor.policy import GIVING_WAY, forms_in, policy_problems
 from .._condor.startd import Startd, try_query_startd
+from .._system.clock import utc
 from .._system.errors import Failure, Problem
 from .._system.polling import poll
 from . import backfill, config_files, state
@@ -141,10 +141,9 @@ def reopen() -> None:
 
 
 def still_closed(closure: state.Closure) -> Problem:
-    since = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(closure.since))
     return Problem(
         "node_closed",
-        f"The node stays closed to new jobs, as it has been since {since} ({closure.reason}).",
+        f"The node stays closed to new jobs, as it has been since {utc(closure.since)} ({closure.reason}).",
         "Mend the above or withdraw the change; the next run then reopens it.",
     )
 

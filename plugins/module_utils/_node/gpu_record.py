@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import dataclasses
-import json
-import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .._gpu.model import NVIDIA, Device, GpuReport
-from .._system.errors import Failure, Problem
+from .._system.clock import utc
+from .._system.errors import Problem
 from .._system.files import read_text, write_atomically
+from .._system.records import reading, record_text
 from . import paths
 
 VERSION = 1
@@ -111,40 +111,19 @@ def describe(card: Card, outage: Outage) -> Problem:
     return Problem("gpu_unhealthy", message, remedy, card.pci_address)
 
 
-def utc(seconds: int) -> str:
-    # The audit passes what a node said, which may be beyond any calendar.
-    return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(min(max(seconds, 0), 2**36)))
-
-
 def load() -> list[Card]:
     text = read_text(paths.GPUS)
     return [] if text is None else parse(text)
 
 
 def parse(text: str) -> list[Card]:
-    try:
-        stored = json.loads(text)
-        if stored["version"] != VERSION:
-            raise Failure(
-                Problem(
-                    "state_unknown_version",
-                    f"{paths.GPUS} has format version {stored['version']}; this release reads version {VERSION}.",
-                    "Use the newer release of the collection that wrote it.",
-                )
-            )
+    remedy = f"Note the GPUs in {paths.CONFIG_DIR}/offline.conf, move the file away, and run gpu_offline for each."
+    with reading(paths.GPUS, text, VERSION, remedy) as stored:
         return [card_from(card) for card in stored["cards"]]
-    except (ValueError, KeyError, TypeError) as error:
-        raise Failure(
-            Problem(
-                "state_damaged",
-                f"{paths.GPUS} cannot be read ({error!r}).",
-                f"Note the GPUs in {paths.CONFIG_DIR}/offline.conf, move the file away, and run gpu_offline for each.",
-            )
-        ) from error
 
 
 def save(cards: Iterable[Card]) -> None:
-    text = json.dumps({"version": VERSION, "cards": [dataclasses.asdict(card) for card in cards]}, indent=2) + "\n"
+    text = record_text(VERSION, {"cards": [dataclasses.asdict(card) for card in cards]})
     if read_text(paths.GPUS) != text:
         write_atomically(paths.GPUS, text)
 

@@ -5,14 +5,13 @@ Files with names of our own need no record. What has none is left as it is.
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from .._packages.model import Installed
-from .._system.errors import Failure, Problem
 from .._system.files import read_text, write_atomically
+from .._system.records import reading, record_text
 from . import paths
 
 VERSION = 1
@@ -24,21 +23,14 @@ def load(subject: str) -> dict[str, Any] | None:
     text = read_text(_path(subject))
     if text is None:
         return None
-    try:
-        stored = json.loads(text)
-        if stored["version"] != VERSION:
-            message = f"{_path(subject)} has format version {stored['version']}; this release reads version {VERSION}."
-            remedy = "Use the newer release of the collection that wrote it."
-            raise Failure(Problem("state_unknown_version", message, remedy))
+    remedy = "Move it away. The remove playbook then leaves that change in place."
+    with reading(_path(subject), text, VERSION, remedy) as stored:
         return dict(stored["found"])
-    except (ValueError, KeyError, TypeError) as error:
-        remedy = "Move it away. The remove playbook then leaves that change in place."
-        raise Failure(Problem("state_damaged", f"{_path(subject)} cannot be read ({error!r}).", remedy)) from error
 
 
 def note(subject: str, **found: Any) -> None:
     """Call it before the change. Only root can read it, since daemon.json may hold a proxy's password."""
-    write_atomically(_path(subject), json.dumps({"version": VERSION, "found": found}, indent=2) + "\n", 0o600)
+    write_atomically(_path(subject), record_text(VERSION, {"found": found}), 0o600)
 
 
 def note_addition(subject: str, check_mode: bool) -> dict[str, Any]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import fcntl
-import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,11 +14,11 @@ from typing import Any
 from .._system.errors import Failure, Problem
 from .._system.files import make_directory, read_text, write_atomically
 from .._system.polling import poll
+from .._system.records import reading, record_text
 from . import paths
 
-VERSION = 3
 # Each version only added keys, each with a default.
-_READABLE = (1, 2, 3)
+VERSION = 3
 _LOCK_SECONDS = 900
 
 
@@ -98,17 +97,8 @@ def load() -> State:
 
 
 def parse(text: str) -> State:
-    try:
-        stored = json.loads(text)
-        version = stored["version"]
-        if version not in _READABLE:
-            raise Failure(
-                Problem(
-                    "state_unknown_version",
-                    f"{paths.STATE} has format version {version}; this release reads up to version {VERSION}.",
-                    "Use the newer release of the collection that wrote it.",
-                )
-            )
+    remedy = "Move it away and run the site playbook, which works out from the node what is still owed."
+    with reading(paths.STATE, text, VERSION, remedy) as stored:
         closure, rollback, rejection = stored["closure"], stored["rollback"], stored["rejection"]
         return State(
             Closure(**closure) if closure else None,
@@ -117,18 +107,10 @@ def parse(text: str) -> State:
             Cordon(**stored["cordon"]) if stored.get("cordon") else None,
             **{key: stored[key] for key in ("restart_requested", "verified", "last_run") if key in stored},
         )
-    except (ValueError, KeyError, TypeError) as error:
-        raise Failure(
-            Problem(
-                "state_damaged",
-                f"{paths.STATE} cannot be read ({error!r}).",
-                "Move it away and run the site playbook, which works out from the node what is still owed.",
-            )
-        ) from error
 
 
 def save(state: State) -> None:
-    write_atomically(paths.STATE, json.dumps({"version": VERSION, **dataclasses.asdict(state)}, indent=2) + "\n")
+    write_atomically(paths.STATE, record_text(VERSION, dataclasses.asdict(state)))
 
 
 def update(**changes: Any) -> State:

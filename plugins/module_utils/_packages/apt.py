@@ -13,8 +13,9 @@ from pathlib import Path
 from .._system.errors import Failure, Problem
 from .._system.files import make_directory, read_text, write_atomically
 from .._system.polling import poll
-from .._system.process import SYSTEM_PATH, Outcome, excerpt, run
+from .._system.process import SYSTEM_PATH, Outcome, excerpt
 from .model import Installed, Offer, Transaction, Wish, addresses, upstream
+from .running import run_manager
 
 _APT = Path("/etc/apt")
 _CACHE = Path("/var/cache/apt/archives")
@@ -23,7 +24,6 @@ _SITE_POLICY = _POLICY.with_name("policy-rc.d.before-gpufleet")
 _DENY = "#!/bin/sh\n# gpufleet.htcondor starts and stops the services of these packages itself.\nexit 101\n"
 _LOCK_SECONDS = 600
 # A module for each of several kernels may be compiled.
-_LONGEST_SECONDS = 2 * 3600
 _ENVIRONMENT = {
     "PATH": SYSTEM_PATH,
     "LC_ALL": "C",
@@ -202,8 +202,7 @@ def _mark(verb: str, names: Collection[str]) -> None:
 
 
 def _run(*argv: str) -> Outcome:
-    proxies = {name: value for name, value in os.environ.items() if name.lower().endswith("_proxy")}
-    return run(argv, timeout=_LONGEST_SECONDS, env={**proxies, **_ENVIRONMENT})
+    return run_manager(argv, _ENVIRONMENT)
 
 
 def _checked(*argv: str) -> str:

@@ -16,14 +16,14 @@ from pathlib import Path
 from .._system import distribution
 from .._system.errors import Failure, Problem
 from .._system.files import make_directory, read_text
-from .._system.process import SYSTEM_PATH, Outcome, excerpt, run
+from .._system.process import SYSTEM_PATH, Outcome, excerpt
 from . import rpm
 from .model import Installed, Offer, Transaction, Wish, addresses, upstream, version_key
 from .rpm import Rpm
+from .running import run_manager
 
 _REPOSITORIES = Path("/etc/yum.repos.d")
 # A module for each of several kernels may be compiled.
-_LONGEST_SECONDS = 2 * 3600
 # With SYSTEMD_OFFLINE, systemctl in a package's script starts and stops nothing.
 _ENVIRONMENT = {"PATH": SYSTEM_PATH, "LC_ALL": "C.UTF-8", "SYSTEMD_OFFLINE": "1"}
 _DNF = (
@@ -215,5 +215,4 @@ def _fetch(command: Sequence[str], folder: Path) -> list[str]:
 
 
 def _run(*argv: str) -> Outcome:
-    proxies = {name: value for name, value in os.environ.items() if name.lower().endswith("_proxy")}
-    return run(argv, timeout=_LONGEST_SECONDS, env={**proxies, **_ENVIRONMENT})
+    return run_manager(argv, _ENVIRONMENT)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from typing import Any
 from .._system.errors import Failure, Problem
 from .._system.files import read_text, write_atomically
 from .._system.process import Outcome, excerpt
+from .._system.records import reading, record_text
 from .model import Installed, Manager, Transaction
 
 VERSION = 1
@@ -52,18 +52,14 @@ class Store:
 
     def load(self) -> Staged | None:
         text = read_text(self._record)
-        try:
-            stored = json.loads(text) if text else None
-            if stored and stored.pop("version") != VERSION:
-                raise ValueError("a newer release of the collection wrote it")
-            return Staged(**stored) if stored else None
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            remedy = "Use the release that wrote it, or move it away, check the packages by hand and run again."
-            raise Failure(Problem("state_damaged", f"{self._record} cannot be read ({error}).", remedy)) from error
+        if not text:
+            return None
+        with reading(self._record, text, VERSION, "Move it away, check the packages by hand and run again.") as stored:
+            return Staged(**{name: value for name, value in stored.items() if name != "version"})
 
     def save(self, staged: Staged, **changes: Any) -> Staged:
         staged = dataclasses.replace(staged, **changes)
-        write_atomically(self._record, json.dumps({"version": VERSION, **dataclasses.asdict(staged)}, indent=2) + "\n")
+        write_atomically(self._record, record_text(VERSION, dataclasses.asdict(staged)))
         return staged
 
     @contextlib.contextmanager

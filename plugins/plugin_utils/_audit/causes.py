@@ -9,6 +9,7 @@ from ...module_utils._condor.discovery import Discovery
 from ...module_utils._condor.guard import discovery_problem
 from ...module_utils._gpu.model import NVIDIA, Device
 from ...module_utils._node import gpu_record, paths, selftest_record
+from ...module_utils._system.clock import utc
 from ...module_utils._system.errors import Problem
 from .evidence import Evidence, uuids
 
@@ -140,7 +141,7 @@ def closure(evidence: Evidence) -> Problem | None:
     """Why the node takes no new jobs."""
     cordon, ad = evidence.startd.cordon, evidence.startd.ad
     if cordon:
-        since = f" since {gpu_record.utc(cordon.since)}" if cordon.since else ""
+        since = f" since {utc(cordon.since)}" if cordon.since else ""
         message = f"The node is closed to new jobs{since}: {cordon.reason or 'no reason given'}."
         remedy = "The site playbook reopens it when its maintenance is done. An administrator's cordon needs uncordon."
         return Problem("node_closed", message, remedy)

@@ -11,7 +11,7 @@ import re
 from pathlib import Path
 from string import Template
 
-from ...module_utils._node.gpu_record import utc
+from ...module_utils._system.clock import utc
 from .model import GATES, NOTE, TESTED, Audit, Gpu, Node
 
 _PAGE = Path(__file__).with_name("page")

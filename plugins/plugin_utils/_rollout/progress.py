@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from ...module_utils._system.clock import utc
 from .choice import BUDGET, CANARY, COLLECTOR, Choice, Node
 from .standing import ACTIVE, DONE, FAILED, OWED, UNREACHABLE
 
@@ -18,13 +18,9 @@ _MOST_NAMED = 20
 _MOST_JOBS_NAMED = 3
 
 
-def when(timestamp: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(timestamp))
-
-
 def describe_job(job: Mapping[str, Any]) -> str:
     what = f"job {job['job_id']}" if job["job_id"] else "a claim"
-    since = f", running since {when(job['started_at'])}" if job["started_at"] else ""
+    since = f", running since {utc(job['started_at'])}" if job["started_at"] else ""
     return f"{what} of {job['owner'] or 'an unknown user'} on {job['slot']}{since}"
 
 
@@ -85,7 +81,7 @@ class Report:
             f"Closing {name}{' as a canary' * (name in canaries)}{self._jobs(name)}." for name in groups[CLOSING][:most]
         ]
         lines += [
-            f"{name} is closed since {when(self.standings[name]['closed_since'])}{self._jobs(name)}."
+            f"{name} is closed since {utc(self.standings[name]['closed_since'])}{self._jobs(name)}."
             for name in groups[WAITING][:most]
         ]
         by_obstacle: dict[str | None, list[str]] = {}
