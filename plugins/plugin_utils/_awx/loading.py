@@ -140,9 +140,9 @@ class Loader:
             stored[identifier] = self._ensure(label, _NODES, found, {**node, **runs}, made_at)
             if not runs:
                 self._approval(label, stored[identifier], node["approval"])
-        self._edges(name, nodes, stored, [one["id"] for one in strays])
         for stray in strays:
             self._change(f"delete node {stray['identifier']} of {name}", "DELETE", f"{_NODES}/{stray['id']}/")
+        self._edges(name, nodes, stored, [one["id"] for one in strays])
 
     def _approval(self, label: str, node: Entry, approval: Entry) -> None:
         runs = node.get("summary_fields", {}).get("unified_job_template", {})

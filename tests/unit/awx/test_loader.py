@@ -110,6 +110,12 @@ def test_a_workflow_is_rewired(awx):
     assert load(*nodes) == []
 
 
+def test_a_node_that_goes_closes_no_circle(awx):
+    load(job("a", success_nodes=["gone"]), job("gone", success_nodes=["b"]), job("b"))
+    load(job("a"), job("b", success_nodes=["a"]))
+    assert edges(awx) == [("b", "success_nodes", "a")]
+
+
 @pytest.mark.parametrize(
     ("nodes", "template", "complaint"),
     [
