@@ -80,7 +80,8 @@ def _slot_type(config: Config, number: int, count: int, has_units: bool) -> Slot
         for found in config.from_files(r"MACHINE_RESOURCE_\w+")
     }
     try:
-        request = parse_request(setting.value if setting else "", others, has_units)
+        # The dump does not show a line that a macro has left empty.
+        request = parse_request(setting.value + "\n" * ("\n" in setting.raw) if setting else "", others, has_units)
     except ValueError as error:
         remedy = "Write it as `cpus=4, memory=25%, GPUs=1`, or one resource a line in an `@=` block."
         raise Failure(Problem("slot_type_invalid", f"The startd cannot read {label}: {error}.", remedy)) from error

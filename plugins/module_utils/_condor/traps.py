@@ -48,8 +48,7 @@ def _resource_list(setting: Setting | None) -> Problem | None:
         "fixed_gpu_list",
         setting,
         "fixes the GPUs whatever the hardware has",
-        "Delete the line. Keep single GPUs out with OFFLINE_MACHINE_RESOURCE_GPUs, or all of them with "
-        "startd_gpu_enabled: false.",
+        "Delete the line. Keep single GPUs out with startd_gpu_exclude, or all of them with startd_gpu_enabled: false.",
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -71,3 +72,19 @@ def _merge(base: Mapping[str, Any], wanted: Mapping[str, Any]) -> dict[str, Any]
 def _invalid(what: str) -> Failure:
     message = f"{PATH} {what}, and was left as it is."
     return Failure(Problem("daemon_json_invalid", message, "Correct it. Until then Docker would not start again."))
+
+
+def diff(before: str | None, after: str | None) -> dict[str, str]:
+    """Only the settings that differ, and no password in a URL: the file may hold a proxy's."""
+    old, new = _readable(before), _readable(after)
+    differing = [key for key in {**old, **new} if old.get(key) != new.get(key)]
+    shown = (json.dumps({key: one[key] for key in differing if key in one}, indent=2) + "\n" for one in (old, new))
+    texts = (re.sub(r"://[^/\s]*@", "://***@", text) for text in shown)
+    return {"before_header": PATH, "after_header": PATH, **dict(zip(("before", "after"), texts))}
+
+
+def _readable(text: str | None) -> dict[str, Any]:
+    try:
+        return dict(json.loads(text or "{}"))
+    except (ValueError, TypeError):
+        return {}

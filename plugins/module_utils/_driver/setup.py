@@ -32,11 +32,13 @@ def write_options(text: str | None) -> None:
     """The initramfs has a copy, which counts where the module is loaded from there."""
     if read_text(OPTIONS) == text:
         return
+    # Without the header until that is done, so that a run that fails here is repeated.
+    write_atomically(OPTIONS, (text or "").removeprefix(HEADER))
+    _rebuild_initramfs()
     if text is None:
         OPTIONS.unlink()
     else:
         write_atomically(OPTIONS, text)
-    _rebuild_initramfs()
 
 
 def installed_unit() -> str | None:

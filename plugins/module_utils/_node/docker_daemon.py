@@ -50,8 +50,7 @@ def converge(settings: Mapping[str, Any], may_restart: bool, check_mode: bool) -
     changed = not running or (may_restart and (after is not None or not _has_loaded()))
     if changed and not check_mode:
         _load(before, after, running)
-    texts = {"before_header": str(_CONFIG), "after_header": str(_CONFIG), "before": before or "", "after": after}
-    return {"changed": changed, "diff": [texts] if changed and after else []}
+    return {"changed": changed, "diff": [daemon_json.diff(before, after)] if changed and after else []}
 
 
 def site_text() -> str | None:

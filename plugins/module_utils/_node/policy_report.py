@@ -7,13 +7,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._condor.config import Config
+from .._condor.gpu_ids import OFFLINE_KNOB
 from .._condor.negotiator import preemption_settings
 from .._condor.policy import FORM, WRAPPED_KNOBS
 from .._condor.slot_config import is_partitionable, node_size, slot_counts
 from .._condor.slot_types import Unknowable
 from . import config_files
 
-_KNOBS = rf"(NUM_SLOTS|SLOT)_TYPE_\d+\w*|STARTD_CRON_JOBLIST|{FORM.format('(' + '|'.join(WRAPPED_KNOBS) + ')')}"
+_KNOBS = "|".join(
+    [r"(NUM_SLOTS|SLOT)_TYPE_\d+\w*", "STARTD_CRON_JOBLIST", OFFLINE_KNOB, *map(FORM.format, WRAPPED_KNOBS)]
+)
 
 
 def observe(site: Config, wanted: Mapping[str, Any] | None) -> dict[str, Any]:

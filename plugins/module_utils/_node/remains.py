@@ -132,8 +132,7 @@ def _find_docker(found: Remains) -> None:
     current, original = read_text(Path(daemon_json.PATH)), docker_daemon.site_text()
     is_recorded = originals.load(originals.DAEMON_JSON) is not None
     if current != original or (is_recorded and docker_daemon.owes_restart()):
-        headers = dict.fromkeys(("before_header", "after_header"), daemon_json.PATH)
-        diff = {**headers, "before": current or "", "after": original or ""}
+        diff = daemon_json.diff(current, original)
         what = f"restore {daemon_json.PATH}, and restart Docker unless a container runs"
         found.parts.append(Part(what, [], docker_daemon.restore, disturbs=True, outdates_startd=True, diff=diff))
 

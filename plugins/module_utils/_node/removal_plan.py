@@ -10,6 +10,7 @@ from typing import Any
 from .._condor import installation
 from .._condor.config import Config, read_config
 from .._condor.daemons import find_daemons, was_stopped_by_hand
+from .._condor.gpu_ids import offline_ids
 from .._condor.policy import policy_problems
 from .._condor.startd import running_startd, try_query_startd
 from .._condor.traps import find_traps
@@ -17,7 +18,7 @@ from .._gpu.survey import survey
 from .._packages import staging
 from .._packages.managers import find_manager
 from .._system.errors import Failure, Problem
-from . import config_files, cordon, cost, gpu_record, paths, remains, removal_rules, state
+from . import config_files, cordon, cost, gpu_record, offline, paths, remains, removal_rules, state
 from .assessment import PROBE_SECONDS, Assessment
 from .cost import Change
 from .remains import Remains
@@ -63,6 +64,8 @@ class Removal:
     def report(self, *problems: Problem, worked: bool = False) -> dict[str, Any]:
         """A `plan` like that of any change, so that the same rollout can carry it."""
         plan = self.node.report(*self.notes, *problems)
+        # Jobs that another change's closure took as backfill are waited for too.
+        plan["jobs"] = [dataclasses.asdict(claim) for claim in self.node.startd.claims] if self.node.startd else []
         has_left = self.is_done and not removal_rules.runs_startd(self.site)
         plan["status"].update(
             # A machine that is no execute node any more must not use up the budget of closed nodes.
@@ -125,8 +128,14 @@ def _with_collection(remembered: state.State, wishes: Wishes) -> Removal:
     notes = list(found.notes)
     if site and current:
         notes += removal_rules.forecast(site, current, has_links=any(paths.DRIVER_LINKS.glob("*")))
-        notes += find_traps(site) if removal_rules.runs_startd(site) else []
+        if removal_rules.runs_startd(site):
+            notes += [*find_traps(site), *removal_rules.dropped_policies(current, _with_raw_lines())]
+            notes += offline.slot_problems(site) if offline_ids(site) else []
     return Removal(dataclasses.replace(_assess(site, remembered, steps), startd=startd), found, site, needs_idle, notes)
+
+
+def _with_raw_lines() -> Config:
+    return site_config(config_files.read_installed([config_files.EXTRA]).get(config_files.EXTRA, ""))
 
 
 def _assess(site: Config | None, remembered: state.State, steps: list[Change]) -> Assessment:
@@ -137,8 +146,10 @@ def _refuse_obstacles(remembered: state.State, site: Config | None, wishes: Wish
     problems = removal_rules.unfinished_work(remembered, _packages_half_done())
     if site:
         problems += [*removal_rules.references(site), *policy_problems(site)]
+        problems += removal_rules.schedd_at_risk(site, read_config())
         if not wishes.return_to_service:
             problems += removal_rules.returns_to_service(remembered, gpu_record.load(), site)
+            problems += removal_rules.raw_offline_gpus(site, _with_raw_lines())
         is_undoing = remembered.closure and remembered.closure.undoing
         if not wishes.retry and not is_undoing:
             problems += removal_rules.repeated_failure(remembered, site)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
+from .._condor import inventory_source
+from .._condor.classad import split_list
 from .._condor.config import Config
 from .._condor.gpu_ids import OFFLINE_KNOB, abbreviates, offline_ids
 from .._condor.policy import role_problem
 from .._system.errors import Problem
 from .._system.files import digest
-from . import gpu_record, paths
+from . import config_files, gpu_record, paths
 from .gpu_record import Card
 from .state import State
 
@@ -80,6 +82,46 @@ def returns_to_service(remembered: State, cards: Sequence[Card], site: Config) -
     return problems
 
 
+def raw_offline_gpus(site: Config, with_raw_lines: Config) -> list[Problem]:
+    unlisted = (
+        [name for name in offline_ids(with_raw_lines) if name not in offline_ids(site)] if runs_startd(site) else []
+    )
+    message = f"Removal would offer {', '.join(unlisted)} to jobs again: only startd_gpu_config lists that as offline."
+    return [Problem("would_return_to_service", message, _keep_out(unlisted))] if unlisted else []
+
+
+def schedd_at_risk(site: Config, current: Config) -> list[Problem]:
+    """Only the startd's jobs are waited for."""
+    keeps_pool = current.value("COLLECTOR_HOST") == site.value("COLLECTOR_HOST")
+    if not _runs_schedd(current) or (_runs_schedd(site) and keeps_pool):
+        return []
+    loss = "lose its collector" if _runs_schedd(site) else "be stopped, and its jobs with it"
+    return [
+        Problem(
+            "schedd_needs_collection",
+            f"Without the collection's configuration this host's schedd would {loss}.",
+            "Put its DAEMON_LIST, CONDOR_HOST and credential in the site's own configuration first.",
+        )
+    ]
+
+
+def _runs_schedd(config: Config) -> bool:
+    return "SCHEDD" in split_list(config.value("DAEMON_LIST").upper())
+
+
+def dropped_policies(current: Config, with_raw_lines: Config) -> list[Problem]:
+    """Names only, since a raw line may hold a secret."""
+    source = inventory_source.find_source(current, str(paths.GUARD))
+    raw = sorted(found.name for found in with_raw_lines if config_files.is_ours(found) and "GPUFLEET" not in found.knob)
+    dropped = [f"the exclusion of {gpu}" for gpu in source.excluded]
+    dropped += ["startd_gpu_enabled: false"] * (source.kind == inventory_source.DISABLED)
+    dropped += [f"the lines of startd_gpu_config ({', '.join(raw)})"] * bool(raw)
+    message = f"These go with the collection, so jobs may get what they kept out: {'; '.join(dropped)}."
+    return [Problem("policy_dropped", message, "To keep them, put them in the site's own configuration.")] * bool(
+        dropped
+    )
+
+
 def offered_again(cards: Sequence[Card], advertised: Collection[str]) -> list[Problem]:
     """The startd compares ids as text, so only it can show that the site's list works."""
     back = [uuid for uuid in gpu_record.offline_ids(cards) if uuid in advertised]
@@ -116,5 +158,5 @@ def missing_gpus(advertised: set[str], expected: set[str]) -> list[Problem]:
 
 
 def _keep_out(uuids: Sequence[str]) -> str:
-    forms = " ".join(form for uuid in uuids for form in (uuid[:_SHORT_ID], uuid))
+    forms = " ".join(form for uuid in uuids for form in dict.fromkeys((uuid[:_SHORT_ID], uuid)))
     return f"Add `{OFFLINE_KNOB} = $({OFFLINE_KNOB}) {forms}` to the site's own configuration. {_OVERRIDE}"

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ...module_utils._condor.gpu_ids import abbreviates
 from ...module_utils._condor.slot_groups import group_name
 from ...module_utils._gpu.model import GpuReport
 from ...module_utils._gpu.text import words
@@ -29,8 +30,11 @@ class Offer:
         return sum(self.models.values())
 
 
-def plan_offer(known: Sequence[Mapping[str, Any]], names: Sequence[str]) -> Offer:
-    """Raises Failure for an id that no GPU has. A model that the node lacks is passed over."""
+def plan_offer(known: Sequence[Mapping[str, Any]], names: Sequence[str], out: Collection[str] = ()) -> Offer:
+    """Raises Failure for an id that no GPU has. A model that the node lacks is passed over.
+
+    `out` has the ids that the site lists as offline, and the addresses of faulty cards.
+    """
     cards = [card_from(card) for card in known]
     excluded = {_key(gpu, name) for name in names for gpu in _named(name, cards)}
     models: Counter[str] = Counter()
@@ -39,8 +43,13 @@ def plan_offer(known: Sequence[Mapping[str, Any]], names: Sequence[str]) -> Offe
         if not {card.pci_address, card.uuid} & excluded:
             units = [unit for unit in [*card.instances] or [""] if unit not in excluded]
             models[group_name(card.model, bool(card.instances))] += len(units)
-            in_service += sum(not (card.outage() or card.outage(unit)) for unit in units)
+            in_service += sum(not _is_out(card, unit, out) for unit in units)
     return Offer(sorted(excluded - {""}), dict(sorted((+models).items())), in_service)
+
+
+def _is_out(card: Card, instance: str, out: Collection[str]) -> bool:
+    listed = card.pci_address in out or any(abbreviates(name, instance or card.uuid or "") for name in out)
+    return listed or bool(card.outage() or card.outage(instance))
 
 
 def _key(gpu: Gpu, name: str) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 from ...module_utils._condor.config import Config
 from ...module_utils._condor.discovery import sharing
+from ...module_utils._condor.gpu_ids import offline_ids
 from ...module_utils._condor.policy import RUNS_HERE, WRAPPED_KNOBS, forms_of
 from ...module_utils._node import paths
 from ...module_utils._system.errors import Failure, Problem
@@ -74,7 +75,9 @@ def plan_policy(node: Mapping[str, Any], site: Config, settings: Mapping[str, An
     offer = Offer([], {}, 0)
     try:
         if settings["startd_gpu_enabled"]:
-            offer = plan_offer(node["cards"], settings["startd_gpu_exclude"])
+            offer = plan_offer(
+                node["cards"], settings["startd_gpu_exclude"], [*offline_ids(site), *_faulty(node["gpu"])]
+            )
     except Failure as failure:
         findings.gpu_blockers += failure.problems
     given = discovery.given_arguments(site, settings)
@@ -96,6 +99,12 @@ def plan_policy(node: Mapping[str, Any], site: Config, settings: Mapping[str, An
         name: forms_of(name, [*(found.knob for found in site if found.value), *inherited]) for name in WRAPPED_KNOBS
     }
     return policy
+
+
+def _faulty(gpu: Mapping[str, Any]) -> list[str]:
+    """A driver that is down says nothing about the cards."""
+    unwell = [device["pci_address"] for device in gpu["devices"] if not device["healthy"]]
+    return unwell if gpu["status"] == "degraded" else []
 
 
 def _declared(settings: Mapping[str, Any]) -> Policy:

@@ -17,7 +17,7 @@ def plan(timer=RUNNING, status="ok", known=False, **variables):
     node = {
         "htcondor": None,
         "cards": [],
-        "gpu": {"status": status, "problems": lost},
+        "gpu": {"status": status, "problems": lost, "devices": []},
         "python": {"has_pynvml": True},
         "driver_links": {"done": True},
         "programs": digest(program_sources()),

@@ -160,3 +160,25 @@ def test_a_record_that_cannot_be_read_is_not_guessed_at(records, text, code):
     (records / "daemon_json.json").write_text(text)
     with pytest.raises(Failure, match=code):
         originals.load(originals.DAEMON_JSON)
+
+
+def test_a_schedd_that_lives_on_our_configuration_stops_it():
+    current = config(DAEMON_LIST="MASTER, SCHEDD, STARTD", COLLECTOR_HOST="cm")
+    for site in (config(DAEMON_LIST="MASTER STARTD", COLLECTOR_HOST="cm"), config(DAEMON_LIST="MASTER SCHEDD")):
+        assert codes(removal_rules.schedd_at_risk(site, current)) == ["schedd_needs_collection"]
+    assert not removal_rules.schedd_at_risk(current, current)
+
+
+def test_what_only_our_variables_keep_from_jobs_is_named():
+    raw = Config([Setting("OFFLINE_MACHINE_RESOURCE_GPUs", "GPU-c659279d", "", f"{paths.CONFIG_DIR}/extra.conf", 1)])
+    assert codes(removal_rules.raw_offline_gpus(config(), raw)) == ["would_return_to_service"]
+    current = config(MACHINE_RESOURCE_INVENTORY_GPUs=f"{paths.GUARD} --exclude {UUID} discovery")
+    (note,) = removal_rules.dropped_policies(current, raw)
+    assert f"the exclusion of {UUID}; the lines of startd_gpu_config (OFFLINE_MACHINE_RESOURCE_GPUs)" in note.message
+
+
+def test_the_diff_of_dockers_settings_shows_no_secret():
+    site = {"log-opts": {"splunk-token": "hush"}, "proxies": {"https-proxy": "http://me:hush@old"}}
+    shown = daemon_json.diff(json.dumps(site), json.dumps({**site, "proxies": {"https-proxy": "http://me:hush@new"}}))
+    assert "hush" not in str(shown)
+    assert "***@new" in shown["after"]

@@ -34,6 +34,17 @@ def test_each_layout_shares_out_the_node_and_outlasts_lost_gpus(apply):
     assert slots(apply(layout="per_gpu", share=2, exclude=["0000:13:00.0"]), gpus=6)[:6] == [(5, 21845, 1)] * 6
 
 
+def test_models_get_one_slot_between_them_when_too_few_gpus_are_left(apply):
+    mixed = {"layout": "per_model", "models": ["A", "A", "B", "B"]}
+    out = "OFFLINE_MACHINE_RESOURCE_GPUs = GPU-00000000 GPU-00000001"
+    assert len(apply(f"{out}\n", **mixed).plan.policy.layout.types) == 2
+    assert slots(apply(f"{out} GPU-00000002\n", **mixed), gpus=1) == [(32, 131072, 1)]
+
+
+def test_a_block_of_the_sites_with_an_empty_macro_is_still_a_block(apply):
+    assert slots(apply("NUM_SLOTS_TYPE_1 = 1\nSLOT_TYPE_1 @=end\n GPUs = 4\n $(NONE)\n@end\n")) == [(32, 131072, 4)]
+
+
 def test_a_layout_takes_over_the_rules_of_the_sites_slot_types(apply):
     node = apply(TWO_TYPES, layout="gpu_and_cpu")
     assert len(slots(node)) == 2
@@ -47,7 +58,7 @@ def test_a_layout_takes_over_the_rules_of_the_sites_slot_types(apply):
 
 
 def test_what_cannot_hold_is_refused(apply):
-    exclusive = [{"pci_address": "0000:10:00.0", "uuid": None, "compute_mode": "exclusive_process"}]
+    exclusive = [{"pci_address": "0000:10:00.0", "uuid": None, "healthy": True, "compute_mode": "exclusive_process"}]
     cases = {
         "4 GPUs with 9 CPUs each need 36; the node has 32": {"reserve_cpus": 9},
         "4 GPUs with 40960 MiB each need 163840": {"reserve_memory": "40 GiB", "layout": "per_gpu"},
