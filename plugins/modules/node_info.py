@@ -101,7 +101,7 @@ node:
         - With O(docker_settings), the state of C(docker) and of the CDI spec.
       type: dict
     mig:
-      description: The warnings that recorded MIG layouts give C(if_undeclared).
+      description: The cards whose MIG layout is C(recorded), and the warnings that those give C(if_undeclared).
       type: dict
     health:
       description:

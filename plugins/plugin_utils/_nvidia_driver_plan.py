@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -57,6 +58,9 @@ def plan_nvidia_driver(node: Mapping[str, Any], settings: Mapping[str, Any]) -> 
         _plan_lock_plugin(plan, driver["needed_to_hold"], settings["gpufleet_install_packages"])
     if driver["loaded"]:
         _plan_reload(plan, node, present)
+        if plan.idle_steps and not settings["mig_layout"] and not node["idle_work"]:
+            # After a reboot, a service of the site's may make them again.
+            (plan.problems if plan.needs_reboot else plan.blockers).extend(_slices_at_risk(node))
     elif present and not wanted:
         _plan_load(plan, driver, has_nouveau)
     plan.needs_reboot |= has_nouveau
@@ -178,6 +182,18 @@ def _plan_reload(plan: NvidiaDriverPlan, node: Mapping[str, Any], present: Prese
         plan.steps.append("make the driver's device files")
     elif node["gpu"]["nvswitches"] and driver["fabric_manager"] and not driver["fabric_manager_runs"]:
         plan.steps.append("start the fabric manager")
+
+
+def _slices_at_risk(node: Mapping[str, Any]) -> Iterator[Problem]:
+    for device in node["gpu"]["devices"]:
+        profiles = Counter(str(instance["profile"]) for instance in device["mig"]["instances"])
+        if profiles and device["pci_address"] not in node["mig"]["recorded"]:
+            layout = ", ".join(f"{profile}: {count}" for profile, count in profiles.items())
+            yield Problem(
+                "mig_slices_at_risk",
+                f"Changing the driver destroys the MIG slices of {device['pci_address']}, and none is declared.",
+                f'Declare them, so that they are made again: mig_layout: {{"{device["pci_address"]}": {{{layout}}}}}',
+            )
 
 
 def _plan_load(plan: NvidiaDriverPlan, driver: Mapping[str, Any], has_nouveau: bool) -> None:

@@ -1,6 +1,6 @@
 ---
 - name: Use the role in a site's own playbook
-  hosts: "{{ gpufleet_hosts }}"
+  hosts: "{{ gpufleet_hosts | default('gpu_nodes') }}"
   become: true
   gather_facts: false
   roles:

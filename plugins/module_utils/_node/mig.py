@@ -106,9 +106,14 @@ def confirm() -> None:
 def observe() -> dict[str, Any]:
     """Asks no driver, so that it costs a node without MIG nothing."""
     try:
-        return {"if_undeclared": [dataclasses.asdict(found) for found in planning.withdrawn(record.load().gpus)]}
+        recorded = record.load().gpus
+        problems = planning.withdrawn(recorded)
     except Failure as failure:
-        return {"if_undeclared": [dataclasses.asdict(found) for found in failure.problems]}
+        recorded, problems = (), list(failure.problems)
+    return {
+        "recorded": [setup.pci_address for setup in recorded],
+        "if_undeclared": [dataclasses.asdict(found) for found in problems],
+    }
 
 
 def _change(driver: Driver, changes: Sequence[Target], stored: Record, undoable: bool) -> list[Card]:

@@ -75,7 +75,7 @@ class Awx:
         fields = {key: value for key, value in body.items() if key in FIELDS[table].split()}
         for key, value in fields.items():
             kind = next(kind for kind, names in TYPES.items() if re.fullmatch(names, key))
-            require(type(value) is kind, f"{key} has the wrong type.")
+            require(value.__class__ is kind, f"{key} has the wrong type.")
         if "playbook" in fields:
             require((PROJECT / fields["playbook"]).is_file(), "Playbook not found for project.")
             fields["organization"] = self.objects[fields["project"]]["organization"]

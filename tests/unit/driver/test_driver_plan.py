@@ -224,3 +224,12 @@ def test_a_host_with_a_schedd_is_never_rebooted():
     refused = course(observed, version="590", gpufleet_allow_reboot=True)
     assert (refused.roles_for_idle_node, refused.may_reboot) == ([], False)
     assert "schedd" in refused.owed[0]
+
+
+def test_a_reload_that_would_destroy_undeclared_mig_slices_is_refused():
+    sliced = {**node(A100, installed=INSTALLED), "mig": {"recorded": []}}
+    sliced["gpu"]["devices"][0].update(pci_address="0000:10:00.0", mig={"instances": [{"profile": "3g.20gb"}] * 2})
+    assert plan(sliced).blockers == []
+    (blocker,) = plan(sliced, version="590").blockers
+    assert blocker.remedy.endswith('mig_layout: {"0000:10:00.0": {3g.20gb: 2}}')
+    assert plan({**sliced, "mig": {"recorded": ["0000:10:00.0"]}}, version="590").blockers == []

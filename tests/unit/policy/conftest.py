@@ -39,7 +39,7 @@ class Applied:
         """condor_status evaluates in one ad, so the job is nested in the slot's."""
         idle = {"Name": "slot1", "Machine": "gpu1", "State": "Unclaimed", "Activity": "Idle"}
         ad = format_ad({**idle, **(slot or {}), "Job": {"JobUniverse": 5, **job} if job is not None else {}})
-        for name in {knob, "PREEMPT"}:
+        for name in dict.fromkeys([knob, "PREEMPT"]):
             lines = (line.partition("//")[0] for line in self.config.value(name).splitlines())
             ad += f"{name} = {' '.join(lines).replace('TARGET.', 'Job.')}\n"
         return run_tool("condor_status", "-ads", "/dev/stdin", "-af", knob, stdin=ad.encode()).stdout.strip()
