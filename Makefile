@@ -15,6 +15,7 @@ TOGETHER := $(shell sed -n 's/^  - \([a-z_]*\).*/\1/p' molecule/together/lab.yml
 stamp = $(1)/.made-from-$(firstword $(shell sha256sum $(2)))
 VENV_STAMP := $(call stamp,$(VENV),requirements-dev.txt)
 HTCONDOR_STAMP := $(call stamp,$(GPUFLEET_CACHE)/htcondor,tests/htcondor-releases.txt)
+PYTHONS_STAMP := $(call stamp,$(GPUFLEET_CACHE)/pythons,tests/pythons.txt)
 
 export GPUFLEET_CACHE
 export PATH := $(VENV)/bin:$(PATH):/usr/sbin:/sbin
@@ -29,7 +30,7 @@ export HYPOTHESIS_STORAGE_DIRECTORY := $(GPUFLEET_CACHE)/hypothesis
 
 .NOTPARALLEL:
 .PHONY: help demo test quick lint lint-python lint-ansible sanity unit molecule real-driver benchmark check-hardware \
-	docs clean venv lab htcondor-tools compiler browser
+	docs clean venv lab htcondor-tools pythons compiler browser
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s%s\n", $$1, $$2 }' Makefile
@@ -38,7 +39,7 @@ demo: lab ## Turn bare lab nodes into GPU execute nodes, and run a job on them
 	PYTHONPATH=molecule $(VENV)/bin/python -P molecule/lab/demo.py
 
 # The scenarios mostly wait, so the other checks run beside them. Those must find their packages installed.
-test: lint-python lab htcondor-tools browser ## Run every check
+test: lint-python lab htcondor-tools pythons browser ## Run every check
 	@tests/install-packages kmod shellcheck
 	@tests/side-by-side '$(MAKE) lint-ansible sanity unit' '$(MAKE) molecule'
 
@@ -69,7 +70,7 @@ unit: venv htcondor-tools compiler browser ## Run the unit tests; ARGS go to pyt
 
 # Molecule owns the lab, which therefore ends with it even if it is killed.
 # Strict mode keeps the lab's inventory from create and destroy, which run without one.
-molecule: lab ## Run the Molecule scenarios, or only SCENARIO=name
+molecule: lab pythons ## Run the Molecule scenarios, or only SCENARIO=name
 	GPUFLEET_LAB_OWNER=$$$$ MOLECULE_ANSIBLE_ARGS_STRICT_MODE=1 MOLECULE_GLOB='molecule/*/molecule.yml' \
 		exec molecule test --no-command-borders \
 		$(if $(SCENARIO),--scenario-name $(SCENARIO),--all $(addprefix --exclude ,$(TOGETHER)))
@@ -91,7 +92,7 @@ docs: venv ## Write the roles' references from their argument specs
 
 clean: ## Remove the lab and the caches
 	if [ -e $(VENV_STAMP) ]; then molecule/lab/labctl down; fi
-	rm -rf build $(addprefix $(GPUFLEET_CACHE)/,htcondor hypothesis lab mypy pycache pytest ruff sanity venv)
+	rm -rf build $(addprefix $(GPUFLEET_CACHE)/,htcondor hypothesis lab mypy pycache pytest pythons ruff sanity venv)
 
 lab: venv compiler ## Install and build what the lab needs
 	@tests/install-packages $(LAB_PACKAGES)
@@ -107,6 +108,11 @@ $(VENV_STAMP):
 htcondor-tools: $(HTCONDOR_STAMP)
 $(HTCONDOR_STAMP): | $(VENV_STAMP)
 	$(VENV)/bin/python tests/install_htcondor_tools.py $(@D)
+	@rm -f $(@D)/.made-from-* && touch $@
+
+pythons: $(PYTHONS_STAMP)
+$(PYTHONS_STAMP): | $(VENV_STAMP)
+	$(VENV)/bin/python tests/install_pythons.py $(@D)
 	@rm -f $(@D)/.made-from-* && touch $@
 
 compiler:

@@ -3,6 +3,7 @@
 include:
   - driver
   - containers
+  - install
   - remove
   - policies
   - health

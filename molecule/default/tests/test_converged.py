@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from lab import jobs, wait_for
+from lab import jobs, permissions, wait_for
 
 ATTRIBUTES = {
     "Quoted": 'say "hi" and \\"bye\\"',
@@ -72,7 +72,9 @@ def test_attributes_reach_the_collector_exactly_as_given(lab):
 def test_a_refused_credential_leaves_the_working_one_in_place(lab):
     before = [lab.node(name).run("sha256sum /etc/condor/tokens.d/*").stdout for name in ("gpu1", "gpu2")]
     forged = lab.token.strip()[:-8] + "AAAAAAAA"
-    run = lab.playbook("site", limit="gpu1,gpu2", extra_vars={"lab_pool_token": forged, "lab_pool_password": "guess-0"})
+    secrets = {"lab_pool_token": forged, "lab_pool_password": "guess-0"}
+    run = lab.playbook("site", limit="gpu1,gpu2", extra_vars=secrets, diff=True, verbosity=4)
+    assert not any(secret in run.output for secret in (forged.rpartition(".")[2], "guess-0"))
     assert [recap.failed for recap in run.recap.values()] == [1, 1]
     assert "[credential_refused]" in run.output
     assert "htcondor_token" in run.output
@@ -90,6 +92,9 @@ def test_only_root_can_write_what_was_installed_or_read_the_secrets(lab):
     ours = "/etc/condor/gpufleet /etc/condor/config.d/zz-* /usr/local/lib/gpufleet /var/lib/gpufleet"
     node = lab.node("gpu2")
     assert node.run(f"find {ours} ! -type l \\( ! -user root -o -perm /022 \\)").stdout == ""
+    # gpu1 has a package source of ours.
+    for each in (lab.node("gpu1"), node):
+        assert permissions.within_reach(each, each.run(f"find {ours} /etc/apt").stdout.splitlines()) == set()
     modes = node.run("stat -c '%U %a' /etc/condor/gpufleet/cm.password /etc/condor/tokens.d/*").stdout
     assert modes.splitlines() == ["root 600"] * 2
 
