@@ -63,8 +63,8 @@ def test_the_group_and_host_variables_are_in_force(site):
 
 def test_nothing_that_was_installed_can_be_written_or_replaced_by_a_job_or_the_condor_user(site):
     installed = permissions.changed_since(site.node, MARK)
-    samples = "/etc/condor/gpufleet/startd.conf /etc/systemd/system/gpufleet-mig.service /run/gpufleet/health.json"
-    assert {*samples.split(), "/usr/local/bin/gpu-enter", "/run/cdi", "/etc/modprobe.d"} <= set(installed)
+    assert {"/etc/condor/gpufleet/startd.conf", "/usr/local/bin/gpu-enter", "/run/cdi"} <= set(installed)
+    assert {f"/etc/systemd/system/gpufleet-{role}.service" for role in ("driver", "mig")} <= set(installed)
     assert permissions.within_reach(site.node, installed) == set()
 
     site.node.run("touch /tmp/roots && ln -s /tmp/roots /run/planted")
