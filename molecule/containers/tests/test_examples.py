@@ -18,7 +18,7 @@ RUNS = {
 @pytest.fixture(scope="module")
 def submitted(lab):
     containers.load_docker_image(lab.node("gpu1"))
-    for file in EXAMPLES.iterdir():
+    for file in [*EXAMPLES.glob("*.sub"), *EXAMPLES.glob("*.sh")]:
         lab.cm.write(f"{FOLDER}/{file.name}", file.read_text(), mode=0o755, user="alice")
     submit = f"cd {FOLDER} && _CONDOR_APPEND_REQUIREMENTS='Machine == \"gpu1\"' condor_submit -terse"
     names = [file.stem for file in EXAMPLES.glob("*.sub")]
