@@ -14,7 +14,8 @@ from pathlib import Path
 from lab import Lab, LabError
 
 SMALL, LARGE = 2, 20
-ROUNDS = 3
+# A run on the large fleet is an average already.
+ROUNDS = {SMALL: 3, LARGE: 1}
 MOST_CALLS = 15
 
 
@@ -62,7 +63,7 @@ def meets_targets(lab: Lab, playbook: str, pings: Path) -> bool:
     pings.write_text(json.dumps([{**play, "tasks": [{"ansible.builtin.ping": {}}] * calls}]))
     each = {}
     for size in (SMALL, LARGE):
-        rounds = [[cost_of(lab, one, size, Settings()) for one in (playbook, pings)] for _round in range(ROUNDS)]
+        rounds = [[cost_of(lab, one, size, Settings()) for one in (playbook, pings)] for _round in range(ROUNDS[size])]
         each[size], ping = (statistics.median(cost.seconds for cost in costs) for costs in zip(*rounds))
         cpu = statistics.median(ours.controller_cpu for ours, _ping in rounds)
         print(
@@ -85,7 +86,7 @@ def main() -> None:
         met = [meets_targets(lab, playbook, Path(folder, "ping.yml")) for playbook in ("site", "audit")]
         for settings in (Settings(forks=5), Settings(pipelining=False)):
             cost = cost_of(lab, "site", LARGE, settings)
-            print(f"site, {settings}: {cost.seconds:.2f} s a node; {cost.controller_cpu:.2f} s of the controller's CPU")
+            print(f"site, {settings}: {cost.seconds:.2f} s a node; {cost.controller_cpu:.2f} s of CPU", flush=True)
         if not all(met) or lab.mirror_requests() != requests:
             sys.exit("A run made too many calls, contacted a repository, or cost more a node in the larger fleet.")
 
