@@ -99,6 +99,12 @@ def test_the_sites_discovery_arguments_stay_unless_a_variable_speaks(apply):
     assert "CUDA" not in kept.config.value("STARTD_ATTRS")
 
 
+def test_extra_properties_are_asked_of_discovery_once(apply):
+    for site in ("", "GPU_DISCOVERY_EXTRA = -extra\n"):
+        command = apply(site, extra_properties=True).config.value("MACHINE_RESOURCE_INVENTORY_GPUs")
+        assert command.endswith("condor_gpu_discovery -properties -extra -uuid")
+
+
 def test_a_declared_upgrade_counts_as_made():
     pairs = [("23.9.6", None), ("23.9.6", "24.0"), ("23.9.6", "23.9"), ("25.0.3", "23.9.6")]
     assert [str(release_in_force(*pair)) for pair in pairs] == ["23.9.6", "24.0.99", "23.9.6", "23.9.6"]
