@@ -138,7 +138,7 @@ class Assessment:
 def assess(declaration: Declaration, wishes: Wishes) -> Assessment:
     """Raises Failure for a change that must not be started."""
     remembered = state.load()
-    try:
+    with cordon.saying_if_closed(remembered.closure):
         target = build_target(declaration, survey(PROBE_SECONDS))
         startd = running_startd(target.config)
         changes = [Change(cost.RESTART, step) for steps in declaration.idle_steps.values() for step in steps]
@@ -155,10 +155,6 @@ def assess(declaration: Declaration, wishes: Wishes) -> Assessment:
         if wishes.rehearse and not assessment.is_undoing:
             assessment = _rehearse_discovery(assessment)
         _refuse_known_failures(assessment, wishes)
-    except Failure as failure:
-        if remembered.closure:
-            raise Failure(*failure.problems, cordon.still_closed(remembered.closure)) from failure
-        raise
     return assessment
 
 

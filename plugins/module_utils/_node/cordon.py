@@ -5,8 +5,9 @@ One file serves maintenance and the administrator alike. It goes when neither wa
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from .._condor import attributes
 from .._condor.config import Config, read_config
@@ -125,7 +126,7 @@ def enforce(wanted: state.State) -> bool:
     state.save(wanted)
     changed = config_files.install(files)
     closing = files[config_files.CORDON] is not None
-    in_effect = holds if closing else _is_open
+    in_effect = holds if closing else is_open
     config, pid = read_config(), find_daemons().startd
     if pid and (changed or not in_effect(try_query_startd(config))):
         changed = True
@@ -148,7 +149,18 @@ def still_closed(closure: state.Closure) -> Problem:
     )
 
 
-def _is_open(startd: Startd | None) -> bool:
+@contextlib.contextmanager
+def saying_if_closed(closure: state.Closure | None) -> Iterator[None]:
+    """A failure on a closed node also says that the node stays so."""
+    try:
+        yield
+    except Failure as failure:
+        if closure:
+            raise Failure(*failure.problems, still_closed(closure)) from failure
+        raise
+
+
+def is_open(startd: Startd | None) -> bool:
     return startd is not None and not any(slot.get(attributes.CORDONED) for slot in startd.slots)
 
 

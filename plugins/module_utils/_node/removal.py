@@ -9,7 +9,7 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
-from .._condor import attributes, daemons
+from .._condor import daemons
 from .._condor.config import Config
 from .._condor.startd import Startd, collector_problem, try_query_startd
 from .._system.errors import Failure, Problem
@@ -163,14 +163,10 @@ def _reopen_and_forget(site: Config | None) -> None:
     pid = daemons.find_daemons().startd
     if site and pid:
         daemons.reconfigure(pid)
-        if not _is_free(poll(lambda: try_query_startd(site), _is_free, cordon.RECONFIG_SECONDS)):
+        if not cordon.is_open(poll(lambda: try_query_startd(site), cordon.is_open, cordon.RECONFIG_SECONDS)):
             message = "The collection's configuration is gone, but the startd still shows it or does not answer."
             raise Failure(Problem("reopen_failed", message, f"Read {site.value('STARTD_LOG')}, then run again."))
     remains.delete([paths.CONFIG_DIR, paths.REBOOTING, paths.STATE_DIR])
-
-
-def _is_free(startd: Startd | None) -> bool:
-    return startd is not None and not any(slot.get(attributes.CORDONED) for slot in startd.slots)
 
 
 def _outcome(after: Removal) -> list[Problem]:

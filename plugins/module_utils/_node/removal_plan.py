@@ -91,12 +91,8 @@ def look(wishes: Wishes) -> Removal:
     if not is_on_node():
         return _without_collection()
     remembered = state.load()
-    try:
+    with cordon.saying_if_closed(remembered.closure):
         return _with_collection(remembered, wishes)
-    except Failure as failure:
-        if remembered.closure:
-            raise Failure(*failure.problems, cordon.still_closed(remembered.closure)) from failure
-        raise
 
 
 def _without_collection() -> Removal:

@@ -22,10 +22,8 @@ def preview_slots(found: Assessment) -> dict[str, list[str]] | None:
     # Work that is under way fails in its turn, where the failure undoes it.
     if found.cost != cost.RESTART or (closure and (closure.idle_work or closure.undoing)):
         return None
-    try:
+    with cordon.saying_if_closed(closure):
         after = _slots_after(found)
-    except Failure as failure:
-        raise Failure(*failure.problems, *([cordon.still_closed(closure)] if closure else [])) from failure
     if after is None:
         return None
     before = with_uuids(running_slots(found.startd), target.hardware, found.startd.properties) if found.startd else []

@@ -94,10 +94,8 @@ def plan_policy(node: Mapping[str, Any], site: Config, settings: Mapping[str, An
     if policy.offers_gpus:
         timeout = settings["startd_gpu_discovery_timeout"]
         policy.inventory_command = discovery.inventory_command(arguments, timeout, offer.excluded, policy.layout.groups)
-    inherited = list(policy.replacement.inherited)
-    policy.forms = {
-        name: forms_of(name, [*(found.knob for found in site if found.value), *inherited]) for name in WRAPPED_KNOBS
-    }
+    knobs = [*(found.knob for found in site if found.value), *policy.replacement.inherited]
+    policy.forms = {name: forms_of(name, knobs) for name in WRAPPED_KNOBS}
     return policy
 
 
