@@ -11,7 +11,7 @@ version_added: 0.1.0
 author: gpufleet.htcondor maintainers (@gpufleet)
 description:
   - Installs the collection's node programs, the links through which a service finds C(libcuda.so), and C(pynvml),
-    all under C(/usr/local/lib/gpufleet). None of this disturbs a job.
+    under C(/usr/libexec/gpufleet) and C(/usr/local/lib/gpufleet). None of this disturbs a job.
 extends_documentation_fragment:
   - gpufleet.htcondor.startd_step
 attributes:

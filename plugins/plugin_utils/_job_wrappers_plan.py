@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -82,7 +83,7 @@ def _plan_session_start(plan: JobWrappersPlan, node: Mapping[str, Any]) -> None:
     plan.knobs[SSHD_TEMPLATE_KNOB] = str(paths.SSHD_TEMPLATE)
     wanted = {str(paths.SESSION_START): _session_start.SCRIPT, str(paths.SSHD_TEMPLATE): template}
     if wanted != node["containers"]["session_files"]:
-        plan.scripts.update(wanted)
+        _plan_scripts(plan, wanted)
         plan.steps.append("keep interactive Apptainer sessions to the job's GPUs")
 
 
@@ -91,8 +92,15 @@ def _plan_job_wrapper(plan: JobWrappersPlan, node: Mapping[str, Any], settings: 
     text = job_wrapper_text(settings, theirs.value if theirs and theirs.value != str(paths.JOB_WRAPPER) else None)
     plan.knobs["USER_JOB_WRAPPER"] = str(paths.JOB_WRAPPER)
     if node["containers"]["job_wrapper"] != text:
-        plan.scripts[str(paths.JOB_WRAPPER)] = text
+        _plan_scripts(plan, {str(paths.JOB_WRAPPER): text})
         plan.steps.append("install the job wrapper")
+
+
+def _plan_scripts(plan: JobWrappersPlan, texts: Mapping[str, str]) -> None:
+    """The name by which HTCondor knows each is a link to the folder for programs."""
+    for name, text in texts.items():
+        plan.links[name] = str(paths.EXEC_DIR / os.path.basename(name))
+        plan.scripts[plan.links[name]] = text
 
 
 def _plan_docker_wrapper(plan: JobWrappersPlan, node: Mapping[str, Any], roles: Collection[str]) -> None:

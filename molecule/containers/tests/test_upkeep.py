@@ -57,7 +57,8 @@ def test_a_converged_node_with_every_role_costs_few_calls_and_contacts_no_reposi
 
 
 def test_nothing_installed_is_writable_by_a_job_or_the_condor_user(gpu1):
-    places = "/usr/local/lib/gpufleet /etc/condor/gpufleet /run/cdi /etc/docker /etc/systemd/system/condor.service.d"
+    places = "/usr/libexec/gpufleet /usr/local/lib/gpufleet /etc/condor/gpufleet /run/cdi /etc/docker"
+    places += " /etc/systemd/system/condor.service.d"
     assert gpu1.run(f"find {places} ! -type l '(' ! -user root -o -perm /022 ')'").stdout == ""
 
 

@@ -90,6 +90,7 @@ def test_a_run_without_the_secrets_keeps_security_as_it_is(lab):
 
 def test_only_root_can_write_what_was_installed_or_read_the_secrets(lab):
     ours = "/etc/condor/gpufleet /etc/condor/config.d/zz-* /usr/local/lib/gpufleet /var/lib/gpufleet"
+    ours += " /usr/libexec/gpufleet"
     node = lab.node("gpu2")
     assert node.run(f"find {ours} ! -type l \\( ! -user root -o -perm /022 \\)").stdout == ""
     # gpu1 has a package source of ours.

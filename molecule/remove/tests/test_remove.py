@@ -17,7 +17,7 @@ places="/etc /usr/local /usr/lib/condor /usr/libexec/condor"
 skip=(-name ld.so.cache -o -name __pycache__ -o -name group- -o -name gshadow- -o -name known_hosts)
 find $places \( "${skip[@]}" \) -prune -o -printf '%p %y %m %u %g %l\n'
 find $places \( "${skip[@]}" \) -prune -o -type f -print0 | xargs -0 md5sum
-find /var/lib /run /run/cdi -maxdepth 1 -name '*gpufleet*'
+find /usr/libexec /var/lib /run /run/cdi -maxdepth 1 -name '*gpufleet*'
 ldconfig -p | grep -E 'cuda|gpufleet'
 systemctl list-units --all --plain --no-legend 'gpufleet*' | cut -d ' ' -f 1
 """

@@ -21,6 +21,7 @@ from .._system.process import SYSTEM_PATH
 from . import docker_daemon, paths, sif_test
 from .assessment import PROBE_SECONDS
 from .config_files import HEADER
+from .programs import is_in_exec_dir
 
 # Knobs that the two roles set, and that the starter reads.
 SSHD_TEMPLATE_KNOB = "SSH_TO_JOB_SSHD_CONFIG_TEMPLATE"
@@ -113,6 +114,6 @@ def _site_sshd_template(site: Config) -> str | None:
 
 
 def _installed_text(path: Path) -> str | None:
-    """None also where the owner or mode is not as installed."""
+    """None also where the place, owner or mode is not as installed."""
     is_safe = path.exists() and path.stat().st_uid == 0 and path.stat().st_mode & 0o7777 == 0o755
-    return read_text(path) if is_safe else None
+    return read_text(path) if is_safe and is_in_exec_dir(path) else None

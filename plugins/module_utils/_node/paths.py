@@ -22,6 +22,9 @@ ORIGINALS = STATE_DIR / "originals"
 HEALTH = Path("/run/gpufleet/health.json")
 
 LIB_DIR = Path("/usr/local/lib/gpufleet")
+# Holds everything that is started; its name in LIB_DIR is a link. SELinux labels files here bin_t and those there lib_t,
+# and a unit that starts a lib_t file stays in systemd's own domain, which cannot open a GPU.
+EXEC_DIR = Path("/usr/libexec/gpufleet")
 # Exists only while a self-test runs. Not under /var or /tmp, where many sites forbid programs.
 SELFTEST_ROOT = LIB_DIR / "selftest-root"
 PROGRAMS = LIB_DIR / "programs"

@@ -30,16 +30,22 @@ _LAUNCHERS = {
 
 def installed_fingerprint() -> str | None:
     """Of the sources as they are on disk, so that a damaged copy is replaced. None if a launcher is not right."""
+    if not is_in_exec_dir(paths.PROGRAMS):
+        return None
     if any(read_text(paths.PROGRAMS / name) != _launcher(module) for name, module in _LAUNCHERS.items()):
         return None
     package = paths.PROGRAMS / _PACKAGE
     return digest({str(path.relative_to(package)): read_text(path) for path in package.rglob("*.py")})
 
 
+def is_in_exec_dir(name: Path) -> bool:
+    return name.resolve().parent == paths.EXEC_DIR.resolve()
+
+
 def install_programs(sources: Mapping[str, str]) -> None:
     """Builds a new folder and switches to it in one step, so that a starting startd never finds half of it."""
-    make_directory(paths.LIB_DIR)
-    folder = Path(tempfile.mkdtemp(prefix=f"{paths.PROGRAMS.name}-", dir=paths.LIB_DIR))
+    make_directory(paths.EXEC_DIR)
+    folder = Path(tempfile.mkdtemp(prefix=f"{paths.PROGRAMS.name}-", dir=paths.EXEC_DIR))
     folder.chmod(0o755)
     for name, text in sources.items():
         write_atomically(folder / _PACKAGE / name, text)
@@ -52,10 +58,12 @@ def install_programs(sources: Mapping[str, str]) -> None:
 
     # The last folder stays, since a program may be running from it right now.
     keep = {folder.resolve(), paths.PROGRAMS.resolve()}
-    link_atomically(paths.PROGRAMS, folder.name)
-    for old in paths.LIB_DIR.glob(f"{paths.PROGRAMS.name}-*"):
-        if old.resolve() not in keep:
-            shutil.rmtree(old)
+    link_atomically(paths.PROGRAMS, str(folder))
+    # Releases up to 0.2.0 kept them in LIB_DIR.
+    for parent in (paths.EXEC_DIR, paths.LIB_DIR):
+        for old in parent.glob(f"{paths.PROGRAMS.name}-*"):
+            if old.resolve() not in keep:
+                shutil.rmtree(old)
 
 
 def _launcher(module: str) -> str:
@@ -82,7 +90,7 @@ def _require_runnable(launcher: Path) -> None:
             Problem(
                 "program_unusable",
                 f"Run as the condor user, {launcher.name} {outcome.describe()}.",
-                f"That user must be able to run {_interpreter()} and programs under {paths.LIB_DIR}. Set "
+                f"That user must be able to run {_interpreter()} and programs under {paths.EXEC_DIR}. Set "
                 "ansible_python_interpreter to a system-wide Python 3.9 or later.",
             )
         )

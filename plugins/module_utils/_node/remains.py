@@ -84,7 +84,7 @@ def find(site: Config | None) -> Remains:
     found.add(Part("remove the additions to HTCondor's package", repairs, disturbs=True, outdates_startd=True))
     found.add(Part("remove the driver links", present(paths.LINKER_CONFIG), unregister_links, disturbs=True))
     on_path = [link for link in [paths.GPU_ENTER_ON_PATH] if _points_at(link, paths.GPU_ENTER)]
-    found.add(Part("remove the node programs", [*on_path, *present(paths.LIB_DIR)]))
+    found.add(Part("remove the node programs", [*on_path, *present(paths.LIB_DIR, paths.EXEC_DIR)]))
     return found
 
 

@@ -55,7 +55,7 @@ def references(site: Config) -> list[Problem]:
             "Change or delete that line.",
         )
         for setting in site.from_files()
-        if any(f"{folder}/" in f"{setting.value}/" for folder in (paths.LIB_DIR, paths.CONFIG_DIR))
+        if any(f"{folder}/" in f"{setting.value}/" for folder in (paths.LIB_DIR, paths.EXEC_DIR, paths.CONFIG_DIR))
     ]
 
 
