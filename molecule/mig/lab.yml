@@ -8,6 +8,7 @@ nodes:
     vars:
       gpufleet_roles: [mig, startd_gpu, container_runtime, job_wrappers]
       container_runtime_engines: [docker]
+      container_runtime_docker_trust_local_images: true
       container_runtime_toolkit_source: none
       mig_layout:
         A100: {3g.20gb: 1, 2g.10gb: 1}

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ._docker_knobs import shm_size_expression
+
 COMPONENTS = ("apptainer", "docker", "toolkit")
 
 # HTCondor splits its lists at commas and blanks, and Docker and Apptainer split a bind at colons.
@@ -33,6 +35,10 @@ def container_rules(values: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]
     features = values["container_runtime_docker_settings"].get("features", {})
     if not isinstance(features, Mapping) or features.get("cdi", True) is not True:
         yield "container_runtime_docker_settings", "would turn CDI off", "Leave features.cdi to the collection."
+    size = values["container_runtime_docker_shm_size"]
+    if size is not None and not shm_size_expression(size):
+        remedy = "Give a size with its unit, such as 8G or 512M, or a share of the job's memory, such as 50%."
+        yield "container_runtime_docker_shm_size", f"cannot be {size!r}", remedy
     yield from _wrapper_rules(values)
 
 

@@ -12,6 +12,7 @@ from ..module_utils._containers.locations import CDI_SPEC
 from ..module_utils._node import config_files
 from ..module_utils._system.errors import Failure, Problem
 from ._container_sources import TITLES, installation
+from ._docker_knobs import docker_knobs, local_image_problems
 from ._installation import Installation
 from ._plans import RolePlan
 from ._starter_settings import lacks_programs, site_setting, starter_overrides
@@ -47,6 +48,9 @@ def plan_container_runtime(
         _plan_docker(plan, node, settings)
         _plan_cdi(plan, node["containers"]["docker"])
         plan.knobs.update(_docker_volumes(settings["container_runtime_binds"]))
+        plan.knobs.update(docker_knobs(settings))
+        plan.blockers += starter_overrides(node, *docker_knobs(settings))
+        plan.problems += local_image_problems(node, settings)
         plan.installs_programs = lacks_programs(node, roles)
         plan.steps += ["install the node programs"] * plan.installs_programs
     return plan

@@ -40,6 +40,7 @@ FULL_UUIDS_IN_JOBS = _capability("full_uuids_in_jobs", "24.0.14 24.12.14 25.0.3 
 BACKFILL_KEEPS_GPUS = _capability("backfill_keeps_gpus", "24.12.18")
 MIG_NAMES_IN_JOBS = _capability("mig_names_in_jobs", "24.0.19 24.12.19 25.0.9 25.8.2")
 SSH_COMMAND_IN_CONTAINER = _capability("ssh_command_in_container", "24.0.20 24.12.20 25.0.10 25.10.1")
+RUNS_LOCAL_DOCKER_IMAGES = _capability("runs_local_docker_images", "24.12.14 25.0.3 25.3.1", lost_in=Version(24, 7, 3))
 UNITS_IN_SLOT_TYPES = _capability("units_in_slot_types", "25.4.0")
 
 CAPABILITIES = tuple(value for value in list(globals().values()) if isinstance(value, Capability))

@@ -24,6 +24,16 @@ argument_specs:
         description: Merged into C(daemon.json). A change restarts Docker, once the node's jobs have ended.
         type: dict
         default: {}
+      container_runtime_docker_shm_size:
+        description:
+          - The size of C(/dev/shm) in Docker jobs, such as V(8G), or a share of the job's memory, such as V(50%).
+          - By default it is Docker's 64 MB, which is too little for PyTorch's data loaders and for NCCL.
+        type: str
+      container_runtime_docker_trust_local_images:
+        description:
+          - Whether any job may run an image that Docker already has. By default HTCondor 24.7 and later pull it first.
+          - Turn it on for images that are in no registry. One user can then run the private images of another.
+        type: bool
       container_runtime_apptainer_source:
         description:
           - Where Apptainer comes from if it is missing. V(distribution) is the node's own repositories.
