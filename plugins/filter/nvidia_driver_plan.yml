@@ -6,7 +6,7 @@ DOCUMENTATION:
   author: gpufleet.htcondor maintainers (@gpufleet)
   description:
     - A pure function that the C(nvidia_driver) role calls on the controller. Playbooks should use the role.
-  positional: settings
+  positional: settings, roles
   options:
     _input:
       description: The C(node) that M(gpufleet.htcondor.node_info) returns.
@@ -16,6 +16,10 @@ DOCUMENTATION:
       description: The C(settings) that M(gpufleet.htcondor.check_variables) returns.
       type: dict
       required: true
+    roles:
+      description: The roles of the run. By default C(gpufleet_roles).
+      type: list
+      elements: str
 
 EXAMPLES: |
   result: "{{ observed.node | gpufleet.htcondor.nvidia_driver_plan(checked.settings) }}"

@@ -86,6 +86,11 @@ options:
         description: Keep nouveau from taking the cards at boot.
         type: bool
         default: false
+      set_aside:
+        description: The PCI addresses of cards that need not work with the driver, and that nouveau may hold.
+        type: list
+        elements: str
+        default: []
       load:
         description: With O(step=prepare), load the driver and start its services if need be.
         type: bool
@@ -142,6 +147,7 @@ _WORK: dict[str, Any] = {
     "unit": {"type": "str", "required": True},
     "services": _NAMES,
     "bar_nouveau": {"type": "bool", "default": False},
+    "set_aside": _NAMES,
     "load": {"type": "bool", "default": True},
     "require_way_back": {"type": "bool", "default": True},
     "may_reboot": {"type": "bool", "default": False},

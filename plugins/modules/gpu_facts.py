@@ -186,7 +186,7 @@ ansible_facts:
                   description: Whether the mode will change at the GPU's next reset.
                   type: bool
             architecture:
-              description: The generation, from V(kepler) to V(blackwell). Known without a driver.
+              description: The generation, from V(tesla) to V(blackwell), or V(pre-cuda). Known without a driver.
               type: str
               sample: ampere
             serial:

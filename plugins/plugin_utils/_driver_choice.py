@@ -9,6 +9,7 @@ from typing import Any
 from ..module_utils._driver.family import FIRST_ONLY_OPEN, OPEN, PROPRIETARY
 from ..module_utils._system.errors import Failure, Problem
 
+SET_ASIDE_ADVICE = "A card that no job needs has no say once its PCI address is in startd_gpu_exclude."
 _NO_END = 999
 _FIRST_WITH_OPEN = 515
 
@@ -23,6 +24,9 @@ class Support:
 
 
 _GENERATIONS = {
+    "pre-cuda": Support(0, 304, (PROPRIETARY,)),
+    "tesla": Support(0, 340, (PROPRIETARY,)),
+    "fermi": Support(0, 390, (PROPRIETARY,)),
     "kepler": Support(0, 470, (PROPRIETARY,)),
     "maxwell": Support(0, 580, (PROPRIETARY,)),
     "pascal": Support(0, 580, (PROPRIETARY,)),
@@ -48,6 +52,10 @@ class Cards:
     @classmethod
     def of(cls, devices: Iterable[Mapping[str, Any]]) -> Cards:
         return cls({_generation(device): device["name"] or device["pci_id"] for device in devices})
+
+    @property
+    def last_branch(self) -> int:
+        return min(_GENERATIONS[generation].last for generation in self.names)
 
     def objections(self, branch: int | None, modules: str | None) -> list[str]:
         """Empty if the cards work with that. What is None may be anything."""
@@ -81,9 +89,9 @@ class Cards:
             Problem(
                 "driver_impossible",
                 f"No driver{wanted} can drive this node: {reasons}.",
-                "Change or unset nvidia_driver_version and nvidia_driver_modules."
+                f"Change or unset nvidia_driver_version and nvidia_driver_modules. {SET_ASIDE_ADVICE}"
                 if one_can
-                else "A node loads one driver. Move one kind of card to another machine.",
+                else f"A node loads one driver. Move one kind of card to another machine. {SET_ASIDE_ADVICE}",
             )
         )
 

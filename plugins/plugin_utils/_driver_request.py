@@ -10,7 +10,8 @@ from ..module_utils._driver import family
 from ..module_utils._driver.request import Request
 from ..module_utils._packages.model import fits, upstream
 from ..module_utils._system.errors import Failure, Problem
-from ._driver_choice import Cards
+from ._driver_cards import refuse_other_drivers
+from ._driver_choice import SET_ASIDE_ADVICE, Cards
 from ._driver_sources import DISTRIBUTION, NVIDIA, Sources, find_sources
 from ._installation import Installation
 
@@ -63,9 +64,13 @@ def wanted_packages(
     version, modules = settings["nvidia_driver_version"], _asked(settings["nvidia_driver_modules"])
     is_asked_for = present and (not version or fits(present.version, version)) and modules in (None, present.modules)
     works = any(card["healthy"] for card in cards)
-    if present and is_asked_for and (works or not kinds.objections(present.branch, present.modules)):
+    vgpus = [card["pci_address"] for card in cards if card["pci_address"] in node["driver"]["vgpus"]]
+    # A vGPU's guest driver is none of the packages that we know.
+    is_wrong = present and (kinds.objections(present.branch, present.modules) or (vgpus and present.kernel_part))
+    if present and is_asked_for and (works or not is_wrong):
         return _completion(node, present, settings)
 
+    refuse_other_drivers(cards, vgpus)
     kinds.choose_modules(_branch(version) if version else None, modules)
     _refuse_obstacles(node, present, settings)
     return _replacement(node, kinds, present, settings)
@@ -152,7 +157,8 @@ def _default_branch(sources: Sources, cards: Cards, source: str | None, modules:
         Problem(
             "driver_impossible",
             f"None of the usual branches on this platform can drive the node: {reasons}.",
-            "Change nvidia_driver_source, or name a branch that your repositories have in nvidia_driver_version.",
+            "Change nvidia_driver_source, or name a branch that your repositories have in nvidia_driver_version. "
+            + SET_ASIDE_ADVICE,
         )
     )
 

@@ -6,12 +6,12 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..module_utils._gpu.model import Device, GpuReport, Mig, MigInstance
 from ..module_utils._mig import declaration, planning
-from ..module_utils._mig.driver import PYNVML_MISSING, cards_from_facts
+from ..module_utils._mig.driver import PYNVML_MISSING
 from ..module_utils._mig.record import Record
 from ..module_utils._system.errors import Failure, Problem
 from ._installation import Installation, known_platform
+from ._mig_guard import mig_cards, slices_at_risk
 from ._plans import RolePlan
 from ._starter_settings import lacks_programs
 
@@ -60,6 +60,8 @@ def plan_mig(
     if summary["to_change"]:
         plan.idle_steps.append(f"set the MIG layout: {summary['goal']}")
         plan.needs_reboot, plan.awaits_reboot = summary["needs_reboot"], summary["awaits_reboot"]
+        if plan.needs_reboot:
+            plan.problems += slices_at_risk(node, settings["mig_layout"], True, "The reboot")
         faults = node["gpu"]["problems"]
         plan.mends_gpus = any(one["code"] in _SLICING_MENDS and one["device"] in summary["to_change"] for one in faults)
     elif not summary["recorded"]:
@@ -107,11 +109,5 @@ def _read(preview: Mapping[str, Any]) -> tuple[Mapping[str, Any], list[Problem]]
 
 def _estimate(node: Mapping[str, Any], settings: Mapping[str, Any]) -> tuple[Mapping[str, Any], list[Problem]]:
     """From nvidia-smi's facts, so that check mode names the cost on a node that has no pynvml yet."""
-    cards = cards_from_facts(GpuReport(devices=[_device(gpu) for gpu in node["gpu"]["devices"]]))
-    found = planning.plan(declaration.parse(settings["mig_layout"]), cards, Record(), None)
+    found = planning.plan(declaration.parse(settings["mig_layout"]), mig_cards(node["gpu"]), Record(), None)
     return {**found.summary(), "recorded": True}, [one for one in found.problems if one.code != "mig_unchecked"]
-
-
-def _device(facts: Mapping[str, Any]) -> Device:
-    instances = [MigInstance(**instance) for instance in facts["mig"]["instances"]]
-    return Device(**{**facts, "mig": Mig(**{**facts["mig"], "instances": instances})})

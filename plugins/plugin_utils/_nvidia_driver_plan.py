@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,12 +11,12 @@ from ..module_utils._driver.request import Request
 from ..module_utils._node import paths
 from ..module_utils._packages import staging
 from ..module_utils._system.errors import Failure, Problem
+from ._driver_cards import NodeCards
 from ._driver_request import Present, Wanted, wanted_packages
 from ._installation import Installation
+from ._mig_guard import slices_at_risk
 from ._plans import RolePlan, reboot_obstacle
 from ._starter_settings import lacks_programs
-
-_NOUVEAU = ("nouveau", "nova_core")
 
 
 @dataclass
@@ -30,43 +29,45 @@ class NvidiaDriverPlan(RolePlan):
     applies_at_once: bool = False
 
 
-def plan_nvidia_driver(node: Mapping[str, Any], settings: Mapping[str, Any]) -> NvidiaDriverPlan:
-    # A card that is bound to vfio-pci belongs to a virtual machine.
-    cards = [
-        device
-        for device in node["gpu"]["devices"]
-        if device["vendor"] == "nvidia" and device["pci_id"] and device["kernel_driver"] in (None, "nvidia", *_NOUVEAU)
-    ]
-    plan = NvidiaDriverPlan()
-    if not cards:
+def plan_nvidia_driver(
+    node: Mapping[str, Any], settings: Mapping[str, Any], roles: Collection[str] | None = None
+) -> NvidiaDriverPlan:
+    """`roles` are those of the run, if not gpufleet_roles."""
+    plan, cards = NvidiaDriverPlan(), NodeCards.of(node, settings)
+    # A loaded driver is still looked after if it serves only cards that are set aside.
+    if not cards.for_jobs and not (cards.set_aside and node["driver"]["loaded"]):
         return plan
     try:
-        wanted = wanted_packages(node, cards, settings)
+        wanted = wanted_packages(node, cards.for_jobs, settings)
     except Failure as failure:
         plan.blockers = list(failure.problems)
         return plan
 
     driver, present = node["driver"], Present.of(node)
-    has_nouveau = any(card["kernel_driver"] in _NOUVEAU for card in cards)
+    has_nouveau = any(card["kernel_driver"] in setup.NOUVEAU_MODULES for card in cards.for_jobs)
     plan.work = _work(node, settings, wanted.request if wanted else None, has_nouveau)
+    plan.work["set_aside"] = [card["pci_address"] for card in cards.set_aside]
     plan.problems = list(_warnings(node, present, has_nouveau))
     if wanted:
         plan.blockers = _secure_boot_problems(node)
+        plan.problems += cards.left_without_driver(int(wanted.request.version.partition(".")[0]), wanted.modules)
     _plan_packages(plan, driver, wanted, node["idle_work"])
     _plan_files(plan, node)
     if driver["needed_to_hold"] and (wanted or driver["packages"]):
         _plan_lock_plugin(plan, driver["needed_to_hold"], settings["gpufleet_install_packages"])
     if driver["loaded"]:
         _plan_reload(plan, node, present)
-        if plan.idle_steps and not settings["mig_layout"] and not node["idle_work"]:
+        if plan.idle_steps and not node["idle_work"]:
+            applies_layout = "mig" in (settings["gpufleet_roles"] if roles is None else roles)
+            at_risk = slices_at_risk(node, settings["mig_layout"], applies_layout, "Changing the driver")
             # After a reboot, a service of the site's may make them again.
-            (plan.problems if plan.needs_reboot else plan.blockers).extend(_slices_at_risk(node))
+            (plan.problems if plan.needs_reboot else plan.blockers).extend(at_risk)
     elif present and not wanted:
         _plan_load(plan, driver, has_nouveau)
     plan.needs_reboot |= has_nouveau
     # Without its fabric a node may look healthy, until CUDA is tried.
     lacks_fabric = bool(node["gpu"]["nvswitches"]) and not driver["fabric_manager_runs"]
-    plan.mends_gpus = (node["gpu"]["status"] != "ok" or lacks_fabric) and bool(plan.steps or plan.idle_steps)
+    plan.mends_gpus = (not cards.are_well(node["gpu"]) or lacks_fabric) and bool(plan.steps or plan.idle_steps)
     if not node["htcondor"] and plan.idle_steps and not plan.needs_reboot:
         plan.steps, plan.idle_steps, plan.applies_at_once = plan.steps + plan.idle_steps, [], True
     return plan
@@ -182,18 +183,6 @@ def _plan_reload(plan: NvidiaDriverPlan, node: Mapping[str, Any], present: Prese
         plan.steps.append("make the driver's device files")
     elif node["gpu"]["nvswitches"] and driver["fabric_manager"] and not driver["fabric_manager_runs"]:
         plan.steps.append("start the fabric manager")
-
-
-def _slices_at_risk(node: Mapping[str, Any]) -> Iterator[Problem]:
-    for device in node["gpu"]["devices"]:
-        profiles = Counter(str(instance["profile"]) for instance in device["mig"]["instances"])
-        if profiles and device["pci_address"] not in node["mig"]["recorded"]:
-            layout = ", ".join(f"{profile}: {count}" for profile, count in profiles.items())
-            yield Problem(
-                "mig_slices_at_risk",
-                f"Changing the driver destroys the MIG slices of {device['pci_address']}, and none is declared.",
-                f'Declare them, so that they are made again: mig_layout: {{"{device["pci_address"]}": {{{layout}}}}}',
-            )
 
 
 def _plan_load(plan: NvidiaDriverPlan, driver: Mapping[str, Any], has_nouveau: bool) -> None:

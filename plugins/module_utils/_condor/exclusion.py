@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from .._gpu import text
+from .._gpu.diagnosis import status_of
 from .._gpu.model import GpuReport
 from .discovery import Discovery
 from .gpu_ids import device_properties, known_uuids
@@ -19,7 +20,9 @@ def without_excluded(hardware: GpuReport, excluded: Collection[str]) -> GpuRepor
         for device in hardware.devices
         if device.pci_address not in excluded and device.uuid not in excluded
     ]
-    return replace(hardware, devices=devices)
+    gone = {device.pci_address for device in hardware.devices} - {device.pci_address for device in devices}
+    rest = replace(hardware, devices=devices, problems=[one for one in hardware.problems if one.device not in gone])
+    return replace(rest, status=status_of(rest)) if gone else rest
 
 
 def excluded_uuids(hardware: GpuReport, excluded: Collection[str]) -> set[str]:

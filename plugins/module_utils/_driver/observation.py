@@ -7,13 +7,13 @@ from collections.abc import Collection
 from typing import Any
 
 from .._gpu import kernel
-from .._gpu.model import GpuReport
+from .._gpu.model import NVIDIA, GpuReport
 from .._packages import staging
 from .._packages.managers import needed_to_hold
 from .._packages.model import upstream
 from .._packages.staging import Store
 from .._system.files import read_text
-from . import change, family, kernels, reloading, setup, users
+from . import change, family, kernels, reloading, setup, users, vgpu
 
 _RUNFILE_MARKS = ("/usr/bin/nvidia-uninstall", "/var/lib/nvidia/log")
 _DEVICE_FILES = ("/dev/nvidiactl", "/dev/nvidia-uvm")
@@ -27,7 +27,9 @@ def observe(hardware: GpuReport, services: Collection[str]) -> dict[str, Any]:
     running, boot = kernels.running(), kernels.next_boot()
     key, enrolled = kernels.signing_key() if hardware.secure_boot else (None, False)
     loaded = kernel.module_is_loaded()
+    addresses = [gpu.pci_address for gpu in hardware.devices if gpu.vendor == NVIDIA and gpu.pci_address]
     return {
+        "vgpus": list(filter(vgpu.is_vgpu, addresses)),
         "packages": {name: package.version for name, package in members.items()},
         "unheld": sorted(name for name, package in members.items() if not package.held),
         "needed_to_hold": needed_to_hold(store.manager, installed) if store else [],

@@ -16,6 +16,7 @@ UNIT_FILE = Path("/etc/systemd/system") / UNIT
 UNIT_LINK = Path("/etc/systemd/system/multi-user.target.wants") / UNIT
 OPTIONS = Path("/etc/modprobe.d/gpufleet-nvidia.conf")
 NOUVEAU = Path("/etc/modprobe.d/gpufleet-nouveau.conf")
+NOUVEAU_MODULES = ("nouveau", "nova_core")
 
 HEADER = "# Managed by gpufleet.htcondor (role nvidia_driver). Changes made here are overwritten.\n"
 _NOUVEAU_TEXT = f"{HEADER}blacklist nouveau\nblacklist nova_core\noptions nouveau modeset=0\n"

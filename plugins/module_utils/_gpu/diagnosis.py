@@ -34,10 +34,10 @@ def diagnose(observed: GpuReport, answer: Answer, cuda_fault: Fault | None) -> G
         devices.append(replace(device, healthy=not broken if broken or device.pci_address in answered else None))
 
     report = replace(observed, driver=driver, devices=devices, problems=found)
-    return replace(report, status=_status(report))
+    return replace(report, status=status_of(report))
 
 
-def _status(report: GpuReport) -> str:
+def status_of(report: GpuReport) -> str:
     if not report.problems and not any(device.vendor == NVIDIA for device in report.devices):
         return "none"
     if not report.usable_ids() or report.cuda.initializes is False:

@@ -4,10 +4,22 @@ from __future__ import annotations
 
 from . import text
 
-# NVIDIA gives each chip a block of device ids. Ids outside these blocks stay unknown.
+# NVIDIA gives each chip a block of device ids. The first block that has an id counts, and other ids stay unknown.
 _ARCHITECTURES = (
+    (0x0190, 0x019F, "tesla"),
+    (0x0400, 0x043F, "tesla"),
+    (0x05E0, 0x06BF, "tesla"),
+    (0x06C0, 0x06DF, "fermi"),
+    (0x06E0, 0x06FF, "tesla"),
+    (0x0001, 0x07FF, "pre-cuda"),
+    (0x0840, 0x0CBF, "tesla"),
+    (0x0DC0, 0x0F3F, "fermi"),
     (0x0FC0, 0x103F, "kepler"),
+    (0x1040, 0x10BF, "fermi"),
+    (0x10C0, 0x10DF, "tesla"),
+    (0x1140, 0x117F, "fermi"),
     (0x1180, 0x11FF, "kepler"),
+    (0x1200, 0x127F, "fermi"),
     (0x1280, 0x12BF, "kepler"),
     (0x1340, 0x143F, "maxwell"),
     (0x15F0, 0x15FF, "pascal"),

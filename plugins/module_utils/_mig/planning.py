@@ -85,6 +85,12 @@ def plan(rules: Sequence[Rule], observed: Sequence[Card], record: Record, boot_i
     return result
 
 
+def rules_in_force(rules: Sequence[Rule], cards: Sequence[Card]) -> dict[str, Rule | None]:
+    """By PCI address. Raises Failure if two entries of one rank differ for a GPU."""
+    trusted = _trustworthy(rules, cards, Plan())
+    return {card.setup.pci_address: rule_for(card, trusted) for card in cards}
+
+
 def withdrawn(setups: Sequence[Setup]) -> list[Problem]:
     return [
         Problem(

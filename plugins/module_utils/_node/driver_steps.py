@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._condor.daemons import find_daemons
+from .._condor.exclusion import without_excluded
 from .._driver import change, family, kernels, reloading, setup
 from .._driver.request import Request
 from .._gpu import kernel, loading
+from .._gpu.model import Device
 from .._gpu.survey import survey
 from .._packages import staging
 from .._packages.staging import Staged, Store
@@ -28,6 +30,7 @@ class Work:
     unit: str
     services: list[str]
     bar_nouveau: bool
+    set_aside: list[str]
     load: bool
     require_way_back: bool
     may_reboot: bool
@@ -44,7 +47,7 @@ def prepare(work: Work, check_mode: bool) -> dict[str, Any]:
             originals.note_holds(originals.DRIVER_HOLDS, store.manager.installed())
             _prepare_packages(work, store)
             change.hold(store)
-        nouveau_is_bound = any(gpu.kernel_driver in ("nouveau", "nova_core") for gpu in survey(PROBE_SECONDS).devices)
+        nouveau_is_bound = any(gpu.kernel_driver in setup.NOUVEAU_MODULES for gpu in _cards_for_jobs(work))
         if work.bar_nouveau and not setup.bars_nouveau():
             setup.bar_nouveau(nouveau_is_bound)
         if setup.installed_unit() != work.unit:
@@ -124,7 +127,7 @@ def _apply_alone(work: Work, store: Store | None) -> None:
     if find_daemons().startd:
         remedy = "Use the nvidia_driver role, which waits for the jobs."
         raise Failure(Problem("node_in_service", "A startd runs here, so the driver was left alone.", remedy))
-    healthy = {gpu.pci_address for gpu in survey(PROBE_SECONDS).devices if gpu.healthy}
+    healthy = {gpu.pci_address for gpu in _cards_for_jobs(work) if gpu.healthy}
     try:
         _apply(work, store)
         after = survey(PROBE_SECONDS)
@@ -135,6 +138,10 @@ def _apply_alone(work: Work, store: Store | None) -> None:
         undone = [Problem("driver_restored", "The previous driver is back.", "None needed.")] if change.undo() else []
         raise Failure(*failure.problems, *undone) from failure
     change.confirm()
+
+
+def _cards_for_jobs(work: Work) -> list[Device]:
+    return without_excluded(survey(PROBE_SECONDS), work.set_aside).devices
 
 
 def _get_ready() -> None:

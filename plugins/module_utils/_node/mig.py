@@ -112,6 +112,7 @@ def observe() -> dict[str, Any]:
         recorded, problems = (), list(failure.problems)
     return {
         "recorded": [setup.pci_address for setup in recorded],
+        "recorded_layouts": {setup.pci_address: setup.layout for setup in recorded},
         "if_undeclared": [dataclasses.asdict(found) for found in problems],
     }
 

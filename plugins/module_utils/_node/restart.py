@@ -133,7 +133,7 @@ def _begin_work(node: Assessment, closure: state.Closure) -> state.Closure:
     return dataclasses.replace(
         selftest_gate.note_faults_before(node, closure),
         healthy_before=sorted(
-            set(verification.healthy_addresses(node.target.hardware)) - set(offline_addresses(node.target.cards))
+            set(verification.healthy_addresses(node.target.offered)) - set(offline_addresses(node.target.cards))
         ),
         evicting=False,
         work_begun=True,

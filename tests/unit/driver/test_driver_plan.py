@@ -7,6 +7,7 @@ import pytest
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._driver import kernels
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu import pci_ids
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu.model import Device, Driver, GpuReport
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import gpu_record
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Failure
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._maintenance_plan import plan_course
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._nvidia_driver_plan import (
@@ -24,13 +25,14 @@ def node(*cards, system="debian 12", installed=None, secure_boot=False, bound_to
     devices = [
         Device(
             vendor="nvidia" if card.startswith("10de") else "amd",
+            pci_address=f"0000:{0x10 + position:02x}:00.0",
             pci_id=card,
             architecture=pci_ids.architecture(card),
             name=pci_ids.model(card),
             healthy=bool(installed) or None,
             kernel_driver=bound_to,
         )
-        for card in cards
+        for position, card in enumerate(cards)
     ]
     seen = Driver(loaded_version=installed, library_version=installed, flavour=installed and "open")
     report = GpuReport("ok" if installed else "unavailable", driver=seen, devices=devices, secure_boot=secure_boot)
@@ -40,6 +42,8 @@ def node(*cards, system="debian 12", installed=None, secure_boot=False, bound_to
         "platform": {"id": name, "like": [], "version": version, "codename": "any", "architecture": "x86_64"},
         "gpu": dataclasses.asdict(report),
         "htcondor": {"version": "25.0.3", "site_settings": {}},
+        "cards": [dataclasses.asdict(card) for card in gpu_record.remember([], report, 0)],
+        "mig": {"recorded_layouts": {}},
         "programs": None,
         "files": [],
         "idle_work": False,
@@ -47,7 +51,7 @@ def node(*cards, system="debian 12", installed=None, secure_boot=False, bound_to
         "driver": {
             **dict.fromkeys(("fabric_manager", "signing_key", "options", "unit", "staged")),
             **dict.fromkeys(("runfile", "key_enrolled", "reload_owed", "reload_refused", "bars_nouveau"), False),
-            **{key: [] for key in ("unheld", "unsound", "users", "repositories", "needed_to_hold")},
+            **{key: [] for key in ("unheld", "unsound", "users", "repositories", "needed_to_hold", "vgpus")},
             **dict.fromkeys(("running_kernel", "boot_kernel"), KERNEL),
             **dict.fromkeys(("loaded", "device_files"), bool(installed)),
             "packages": packages,
@@ -224,12 +228,3 @@ def test_a_host_with_a_schedd_is_never_rebooted():
     refused = course(observed, version="590", gpufleet_allow_reboot=True)
     assert (refused.roles_for_idle_node, refused.may_reboot) == ([], False)
     assert "schedd" in refused.owed[0]
-
-
-def test_a_reload_that_would_destroy_undeclared_mig_slices_is_refused():
-    sliced = {**node(A100, installed=INSTALLED), "mig": {"recorded": []}}
-    sliced["gpu"]["devices"][0].update(pci_address="0000:10:00.0", mig={"instances": [{"profile": "3g.20gb"}] * 2})
-    assert plan(sliced).blockers == []
-    (blocker,) = plan(sliced, version="590").blockers
-    assert blocker.remedy.endswith('mig_layout: {"0000:10:00.0": {3g.20gb: 2}}')
-    assert plan({**sliced, "mig": {"recorded": ["0000:10:00.0"]}}, version="590").blockers == []

@@ -21,13 +21,14 @@ def platform(system, architecture="x86_64"):
 def wanted(system, generation="hopper", *, nvswitches=0, architecture="x86_64", repositories=(), **variables):
     """For a node with no driver. Variables are given without the role's prefix."""
     variables = {f"nvidia_driver_{name}": value for name, value in variables.items()}
-    driver = {"packages": {}, "kernel_part": None, "loaded": False, "modules": {}, "runfile": False}
+    driver = {"packages": {}, "kernel_part": None, "loaded": False, "modules": {}, "runfile": False, "vgpus": []}
     node = {
         "platform": platform(system, architecture),
         "driver": {**driver, "boot_kernel": "new", "running_kernel": "old", "repositories": list(repositories)},
         "gpu": {"driver": {"library_version": None, "loaded_version": None}, "nvswitches": nvswitches},
     }
     card = {"name": "Card", "pci_id": "10de:0000", "architecture": generation, "healthy": False}
+    card["pci_address"] = "0000:10:00.0"
     return wanted_packages(node, [card], check_variables(variables, variables.get))
 
 
