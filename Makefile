@@ -64,7 +64,7 @@ sanity: venv ## Run ansible-test sanity
 	HOME=$(GPUFLEET_CACHE)/sanity tests/in-collection-tree ansible-test sanity \
 		--python "$$(python -c 'import sysconfig; print(sysconfig.get_python_version())')"
 
-unit: venv htcondor-tools compiler browser ## Run the unit tests; ARGS go to pytest
+unit: venv htcondor-tools pythons compiler browser ## Run the unit tests; ARGS go to pytest
 	@tests/install-packages kmod
 	$(VENV)/bin/pytest -o cache_dir=$(GPUFLEET_CACHE)/pytest $(ARGS)
 

@@ -13,6 +13,8 @@ NVIDIA, DISTRIBUTION, MIRROR = "nvidia", "distribution", "mirror"
 UPSTREAM_URL = "https://developer.download.nvidia.com/compute/cuda/repos"
 _FIRST_PLAIN_FABRIC_MANAGER = 580
 _FIRST_PLAIN_UBUNTU = 590
+# NVIDIA's name for each processor that it makes a driver for.
+_PROCESSORS = {"x86_64": "x86_64", "aarch64": "sbsa"}
 
 _KEY_2022 = ("3bf863cc.pub", "EB693B3035CD5710E231E123A4B469963BF863CC")
 
@@ -64,7 +66,7 @@ class Sources:
         return _FIRST_BRANCHES.get(self.release.folder, _FIRST_COMPUTE_ONLY) if source == NVIDIA else 0
 
     def repository(self, settings: Mapping[str, Any]) -> Repository:
-        processor = "sbsa" if self.platform.words["architecture"] == "aarch64" else "x86_64"
+        processor = _PROCESSORS[self.platform.words["architecture"]]
         url = f"{(settings['nvidia_driver_mirror_url'] or UPSTREAM_URL).rstrip('/')}/{self.release.folder}/{processor}"
         key_url, (key_name, fingerprint) = settings["nvidia_driver_key_url"], self.release.key
         # A key from elsewhere is a site's own.
@@ -114,7 +116,7 @@ class Sources:
 
 def find_sources(observed: Mapping[str, Any]) -> Sources | None:
     platform = known_platform(observed)
-    if not platform:
+    if not platform or observed["architecture"] not in _PROCESSORS:
         return None
     system = platform.family if platform.manager == "apt" else "el"
     release = _RELEASES.get((system, platform.words["major"]))

@@ -13,6 +13,7 @@ from ..module_utils._system.clock import utc
 from ..module_utils._system.errors import Problem
 from ..module_utils._system.files import digest
 from ._plans import reboot_obstacle
+from ._platform_support import release_problem
 from ._rollout.progress import describe_job
 from ._rollout.standing import still_owed
 
@@ -61,6 +62,11 @@ def plan_course(
     if gpus_only and "nvidia" not in vendors and config_files.STARTD not in node["files"]:
         others = f" (only {', '.join(sorted(vendors))})" if vendors else ""
         return Course(pass_over=f"Passed over: this host has no NVIDIA GPU{others}.")
+
+    # A node that an earlier release has set up can still be looked after.
+    too_old = None if config_files.STARTD in node["files"] else release_problem(node["platform"])
+    if too_old:
+        return Course(blockers=str(too_old))
 
     mends_gpus = any(plan["mends_gpus"] for plan in plans.values())
     kinds = ("blockers",) if mends_gpus else ("blockers", "gpu_blockers")

@@ -12,11 +12,14 @@ from .files import read_text
 
 def describe() -> dict[str, Any]:
     text = read_text(Path("/etc/os-release")) or read_text(Path("/usr/lib/os-release")) or ""
+    return {**parse(text), "architecture": os.uname().machine}
+
+
+def parse(text: str) -> dict[str, Any]:
     release = dict(re.findall(r"""^(\w+)=["']?(.*?)["']?$""", text, re.MULTILINE))
     return {
         "id": release.get("ID"),
         "like": release.get("ID_LIKE", "").split(),
         "version": release.get("VERSION_ID"),
         "codename": release.get("UBUNTU_CODENAME") or release.get("VERSION_CODENAME"),
-        "architecture": os.uname().machine,
     }
