@@ -5,7 +5,7 @@ override GPUFLEET_CACHE := $(abspath $(GPUFLEET_CACHE))
 PYTHON ?= /usr/bin/python3
 VENV := $(GPUFLEET_CACHE)/venv
 ANSIBLE_TEST := $(VENV)/lib/python3*/site-packages/ansible_test
-LAB_PACKAGES := apt-utils debian-archive-keyring gpg gpg-agent gpgv iproute2 mmdebstrap openssh-client procps \
+LAB_PACKAGES := apt-utils debian-archive-keyring gpg gpg-agent gpgv iproute2 mmdebstrap openssh-client openssl procps \
 	socat systemd-container
 TYPED_FOLDERS := $(wildcard plugins tools benchmarks molecule/lab)
 # The scenarios that run in the lab of molecule/together, and so need no run of their own.
@@ -18,6 +18,7 @@ HTCONDOR_STAMP := $(call stamp,$(GPUFLEET_CACHE)/htcondor,tests/htcondor-release
 PYTHONS_STAMP := $(call stamp,$(GPUFLEET_CACHE)/pythons,tests/pythons.txt)
 
 export GPUFLEET_CACHE
+export GPUFLEET_LAB_RELEASE := $(or $(RELEASE),$(GPUFLEET_LAB_RELEASE))
 export PATH := $(VENV)/bin:$(PATH):/usr/sbin:/sbin
 export LC_ALL := C.UTF-8
 # Every command of ansible-core 2.19 says this with a recent cryptography.
@@ -29,7 +30,7 @@ export MYPY_CACHE_DIR := $(GPUFLEET_CACHE)/mypy
 export HYPOTHESIS_STORAGE_DIRECTORY := $(GPUFLEET_CACHE)/hypothesis
 
 .NOTPARALLEL:
-.PHONY: help demo test quick lint lint-python lint-ansible sanity unit molecule real-driver benchmark check-hardware \
+.PHONY: help demo test test-all quick lint lint-python lint-ansible sanity unit molecule real-driver benchmark check-hardware \
 	docs clean venv lab htcondor-tools pythons compiler browser
 
 help: ## List the targets
@@ -39,9 +40,13 @@ demo: lab ## Turn bare lab nodes into GPU execute nodes, and run a job on them
 	PYTHONPATH=molecule $(VENV)/bin/python -P molecule/lab/demo.py
 
 # The scenarios mostly wait, so the other checks run beside them. Those must find their packages installed.
-test: lint-python lab htcondor-tools pythons browser ## Run every check
+test: lint-python lab htcondor-tools pythons browser ## Run the checks that every change must pass
 	@tests/install-packages kmod shellcheck
 	@tests/side-by-side '$(MAKE) lint-ansible sanity unit' '$(MAKE) molecule'
+
+test-all: export GPUFLEET_TEST_ALL := 1
+test-all: test ## The same with the extended lab tests, and then the whole lab again on HTCondor 23
+	$(MAKE) molecule RELEASE=23
 
 quick: lint-python unit ## Run ruff, mypy and the unit tests
 
@@ -70,7 +75,7 @@ unit: venv htcondor-tools pythons compiler browser ## Run the unit tests; ARGS g
 
 # Molecule owns the lab, which therefore ends with it even if it is killed.
 # Strict mode keeps the lab's inventory from create and destroy, which run without one.
-molecule: lab pythons ## Run the Molecule scenarios, or only SCENARIO=name
+molecule: lab pythons ## Run the Molecule scenarios, or only SCENARIO=name; RELEASE=23 or 25 chooses HTCondor
 	GPUFLEET_LAB_OWNER=$$$$ MOLECULE_ANSIBLE_ARGS_STRICT_MODE=1 MOLECULE_GLOB='molecule/*/molecule.yml' \
 		exec molecule test --no-command-borders \
 		$(if $(SCENARIO),--scenario-name $(SCENARIO),--all $(addprefix --exclude ,$(TOGETHER)))

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from . import lifecycle, machine, network, paths, playbook, pool
+from . import lifecycle, machine, paths, playbook, pool
 from .host import LabError
 from .node import Node
 from .spec import CENTRAL_MANAGER
@@ -27,6 +27,7 @@ class Lab:
         self.cm = Node(CENTRAL_MANAGER)
         self.nodes = [Node(name) for name in state.images if name != CENTRAL_MANAGER]
         self._images = state.images
+        self._addresses = state.addresses
 
     @classmethod
     def attach(cls) -> Lab:
@@ -61,10 +62,10 @@ class Lab:
         for name in names:
             Node(name).wait_until_booted()
         for name in names:
-            if self._images[name] != "bare":
+            if not self._images[name].endswith("/bare"):
                 Node(name).wait_until_advertised("schedd" if name == CENTRAL_MANAGER else "startd")
 
     def mirror_requests(self, *nodes: Node) -> list[str]:
         """The web server's log so far, a line a request: from those nodes, or from all."""
-        senders = tuple(f"{network.node_address(list(self._images).index(node.name))} " for node in nodes)
+        senders = tuple(f"{self._addresses[node.name]} " for node in nodes)
         return [line for line in paths.MIRROR_LOG.read_text().splitlines() if line.startswith(senders or "")]

@@ -39,7 +39,7 @@ def gpu_report(node: Node, universe: str, gpus: int = 1) -> dict[str, Any]:
 
 def apptainer_package() -> dict[str, str]:
     """The `url` and `checksum` of the mirror's Apptainer package."""
-    (file,) = (cache.MIRROR / "apptainer/pool/main").glob("*.deb")
+    (file,) = (cache.MIRROR / "apptainer/pool").glob("*.deb")
     return {
         "url": f"http://{mirror.HOST_NAME}/{file.relative_to(cache.MIRROR)}",
         "checksum": f"sha256:{hashlib.sha256(file.read_bytes()).hexdigest()}",

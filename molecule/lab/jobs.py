@@ -73,7 +73,7 @@ class HeldJob:
         node.run(f"rm -f /run/release-{name}")
         job = pool.submit(f"{on(node)}{description}", script=_HOLD.format(name=name))
         job.wait("running")
-        find = f"cat $(dirname $(grep -ls 'release-{name} ' /var/lib/condor/execute/*/job))/pid"
+        find = f"cat $(dirname $(grep -ls 'release-{name} ' /var/lib/condor/execute/*/{{,scratch/}}job))/pid"
         return cls(node, job, name, int(host.wait_for(lambda: node.run(find, check=False).stdout, "the job's pid")))
 
     def is_alive(self) -> bool:

@@ -14,13 +14,18 @@ import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from typing import IO
 
-from . import cache, cgroups, host, network, paths
+from . import cache, cgroups, host, network, paths, upstream
 from .state import Process, State
 
 
 class _MirrorHandler(SimpleHTTPRequestHandler):
     protocol_version = "HTTP/1.1"  # one connection for all of apt's requests
     disable_nagle_algorithm = True
+
+
+class _UpstreamHandler(_MirrorHandler):
+    def translate_path(self, path: str) -> str:
+        return super().translate_path(path.replace(upstream.PATH, "/htcondor/", 1))
 
 
 class _MirrorServer(ThreadingHTTPServer):
@@ -59,13 +64,18 @@ def keep() -> None:
     stop_signals = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
     signal.pthread_sigmask(signal.SIG_BLOCK, stop_signals)
     try:
-        handler = functools.partial(_MirrorHandler, directory=str(cache.MIRROR))
-        server = _MirrorServer((network.SWITCH_ADDRESS, 80), handler)
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        plain, secure = _server(80, _MirrorHandler), _server(443, _UpstreamHandler)
+        secure.socket = upstream.server_context().wrap_socket(secure.socket, server_side=True)
+        for server in (plain, secure):
+            threading.Thread(target=server.serve_forever, daemon=True).start()
         while not signal.sigtimedwait(stop_signals, 1) and _is_wanted():
             pass
     finally:
         sweep()
+
+
+def _server(port: int, handler: type[_MirrorHandler]) -> _MirrorServer:
+    return _MirrorServer((network.SWITCH_ADDRESS, port), functools.partial(handler, directory=str(cache.MIRROR)))
 
 
 def _is_wanted() -> bool:

@@ -11,7 +11,7 @@ import uuid
 from collections.abc import Mapping
 from pathlib import Path
 
-from . import driver_packages, host, machine, mirror, network, paths, real_driver, ssh, stand_ins
+from . import driver_packages, host, machine, mirror, network, paths, real_driver, ssh, stand_ins, upstream
 from .spec import CENTRAL_MANAGER, NodeSpec, describe_hardware
 
 HARDWARE_DESCRIPTION = "/etc/lab/hardware.json"
@@ -44,7 +44,10 @@ def write_driver() -> None:
 def write_identity(node: NodeSpec, addresses: Mapping[str, str], pool_password: str) -> None:
     root = machine.identity_layer(node.name)
     _copy_files("every_node", root)
-    hosts = {"localhost": "127.0.0.1", mirror.HOST_NAME: network.SWITCH_ADDRESS, **addresses}
+    if not node.default_intervals:
+        _copy_files("short_intervals", root)
+    mirrors = dict.fromkeys((mirror.HOST_NAME, upstream.HOST_NAME), network.SWITCH_ADDRESS)
+    hosts = {"localhost": "127.0.0.1", **mirrors, **addresses}
     host.write(root / "etc/hosts", "".join(f"{address} {name}\n" for name, address in hosts.items()))
     host.write(root / "etc/hostname", f"{node.name}\n")
     host.write(root / "etc/resolv.conf", "")
@@ -52,6 +55,8 @@ def write_identity(node: NodeSpec, addresses: Mapping[str, str], pool_password: 
     host.write(root / HARDWARE_DESCRIPTION.lstrip("/"), json.dumps(describe_hardware(node.name, node.hardware)))
     _install(ssh.HOST_KEY, root / "etc/lab/host_key", 0o600)
     _install(ssh.LOGIN_KEY.with_suffix(".pub"), root / "etc/lab/authorized_keys")
+    for trusted in ("etc/ssl/certs/ca-certificates.crt", "usr/local/share/ca-certificates/lab.crt"):
+        _install(upstream.CERTIFICATE, root / trusted)
     _enable("lab-hardware.service", root)
     for unit in _MASKED_UNITS:
         (root / "etc/systemd/system" / unit).symlink_to("/dev/null")

@@ -11,7 +11,21 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from . import cache, host, inventory, keeper, layers, machine, network, paths, real_driver, spec, ssh, stand_ins
+from . import (
+    cache,
+    host,
+    inventory,
+    keeper,
+    layers,
+    machine,
+    network,
+    paths,
+    real_driver,
+    spec,
+    ssh,
+    stand_ins,
+    upstream,
+)
 from .node import Node
 from .state import Process, State
 
@@ -31,12 +45,14 @@ def up(spec_file: Path, owner_pid: int | None) -> None:
     with _exclusive() as lock:
         keeper.sweep()  # after a crash
         cache.build()
+        cache.build_images(node.image for node in lab.nodes)
         stand_ins.build()
         if any(node.debian_kernel for node in lab.nodes):
             real_driver.build()
         state = State(
             spec=str(spec_file.resolve()),
             images={node.name: node.image for node in lab.nodes},
+            addresses={node.name: network.node_address(position) for position, node in enumerate(lab.nodes)},
             pool_password=secrets.token_hex(16),
             owner=Process.find(os.getpid()),  # until it is ready, so that killing this process leaves nothing
         )
@@ -59,10 +75,11 @@ def down() -> None:
 
 def _start(lab: spec.LabSpec, state: State, lock: IO[str]) -> None:
     host.say(f"starting {', '.join(state.images)}")
-    addresses = {node.name: network.node_address(position) for position, node in enumerate(lab.nodes)}
+    addresses = state.addresses
     for folder in (paths.RUN, paths.DISKS):
         folder.mkdir(mode=0o700)
     network.create_switch()
+    upstream.make_certificate()
     state.keeper = keeper.start(lock)
     state.save()
     ssh.set_up(addresses)

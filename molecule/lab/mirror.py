@@ -11,11 +11,12 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from . import host
+from .releases import TESTING_SUITE
 
 HOST_NAME = "mirror.lab"
 DEBIAN_KEY = "debian/archive-key.asc"
 
-# Debian 13 is also signed with Debian 12's key, so this file will do on Debian 12 and Ubuntu 24.04.
+# Debian 13 and testing are also signed with Debian 12's key, so this file will do on Debian 12 and Ubuntu 24.04.
 _DEBIAN_KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 # Whatever mmdebstrap mounts or starts ends with it, even if it is killed.
 MMDEBSTRAP = ("unshare", "--mount-proc", "--pid", "--fork", "--kill-child", "mmdebstrap", "--mode=root")
@@ -24,15 +25,21 @@ MMDEBSTRAP = ("unshare", "--mount-proc", "--pid", "--fork", "--kill-child", "mmd
 def debian_sources(suite: str, components: str = "main") -> list[str]:
     if url := os.environ.get("GPUFLEET_DEBIAN_MIRROR"):
         return [f"deb {url} {suite} {components}"]
-    suites = (f"debian {suite}", f"debian {suite}-updates", f"debian-security {suite}-security")
-    return [f"deb http://deb.debian.org/{each} {components}" for each in suites]
+    updates = () if suite == TESTING_SUITE else (f"debian {suite}-updates", f"debian-security {suite}-security")
+    return [f"deb http://deb.debian.org/{each} {components}" for each in (f"debian {suite}", *updates)]
 
 
 def add_debian(mirror: Path, suite: str, packages: Iterable[str]) -> None:
-    """Publishes the packages, with all that they need on an empty system."""
-    sources = os.environ.get("GPUFLEET_DEBIAN_MIRROR", "").split()
-    download(mirror / "debian/pool/main", suite, [["?essential", "apt", *packages]], sources)
-    publish(mirror / "debian", suite, origin="Debian", public_key=mirror / DEBIAN_KEY)
+    """Downloads the packages, with all that they need on an empty system."""
+    download(mirror / "debian/pool" / suite, suite, [["?essential", "apt", *packages]], debian_sources(suite))
+
+
+def condor_package(mirror: Path, suite: str) -> Path:
+    return next((mirror / "debian/pool" / suite).glob("condor_*.deb"))
+
+
+def pool_for_each(suites: Iterable[str]) -> dict[str, str]:
+    return {suite: f"pool/{suite}" for suite in suites}
 
 
 def download(pool: Path, suite: str, sets: Iterable[Iterable[str]], sources: Iterable[str]) -> None:
@@ -48,6 +55,8 @@ def download(pool: Path, suite: str, sets: Iterable[Iterable[str]], sources: Ite
         "--include=base-files",
         f"--keyring={_DEBIAN_KEYRING}",
         '--aptopt=Acquire::Retries "3"',
+        # A mirror's copy of testing is stale within a week. Its signature is still checked.
+        *(['--aptopt=Acquire::Check-Valid-Until "false"'] if suite == TESTING_SUITE else []),
         *(f"--extract-hook={fetch} {shlex.join(packages)}" for packages in sets),
         suite,
         "/dev/null",
@@ -57,18 +66,15 @@ def download(pool: Path, suite: str, sets: Iterable[Iterable[str]], sources: Ite
     (pool / "lock").unlink(missing_ok=True)
 
 
-def add_htcondor(mirror: Path, suite: str, series: str) -> None:
-    """Publishes Debian's condor package in the layout of HTCondor's own repository."""
+def add_htcondor(mirror: Path, suites: list[str], series: str) -> None:
+    """Publishes each suite's condor package in the layout of HTCondor's own repository."""
     top = mirror / "htcondor"
-    pool = top / "debian" / series / "pool/main"
-    pool.mkdir(parents=True)
-    for package in (mirror / "debian/pool/main").glob("condor_*.deb"):
-        os.link(package, pool / package.name)
-    publish(top / "debian" / series, suite, origin="HTCondor", public_key=top / f"keys/HTCondor-{series}-Key")
-    host.write(
-        top / f"debian/htcondor-{series}-{suite}.list",
-        f"deb [signed-by=/etc/apt/keyrings/htcondor.asc] http://{HOST_NAME}/htcondor/debian/{series} {suite} main\n",
-    )
+    archive, pools = top / "debian" / series, pool_for_each(suites)
+    for suite, pool in pools.items():
+        package = condor_package(mirror, suite)
+        (archive / pool).mkdir(parents=True)
+        os.link(package, archive / pool / package.name)
+    publish(archive, pools, origin="HTCondor", public_key=top / f"keys/HTCondor-{series}-Key")
 
 
 def add_wheels(mirror: Path, versions: Mapping[str, str]) -> None:
@@ -79,17 +85,19 @@ def add_wheels(mirror: Path, versions: Mapping[str, str]) -> None:
         host.run(sys.executable, "-m", "pip", "download", "--no-deps", "--only-binary=:all:", "--dest", folder, wanted)
 
 
-def publish(archive: Path, suite: str, origin: str, public_key: Path) -> None:
-    """Indexes an archive's pool and signs it with a new key, whose secret half is thrown away."""
+def publish(archive: Path, pools: Mapping[str, str], origin: str, public_key: Path) -> None:
+    """Indexes each suite's pool, and signs all with a new key, whose secret half is thrown away."""
     architecture = host.run("dpkg", "--print-architecture").strip()
-    dists = archive / "dists" / suite
-    packages = host.run("apt-ftparchive", "packages", "pool", cwd=archive)
-    host.write(dists / f"main/binary-{architecture}/Packages", packages)
-    fields = {"Origin": origin, "Suite": suite, "Codename": suite, "Components": "main", "Architectures": architecture}
-    options = [f"-oAPT::FTPArchive::Release::{name}={value}" for name, value in fields.items()]
-    host.write(dists / "Release", host.run("apt-ftparchive", *options, "release", dists))
     with tempfile.TemporaryDirectory() as home:
-        _sign(dists, origin, public_key, Path(home))
+        for suite, pool in pools.items():
+            dists = archive / "dists" / suite
+            packages = host.run("apt-ftparchive", "packages", pool, cwd=archive)
+            host.write(dists / f"main/binary-{architecture}/Packages", packages)
+            fields = {"Origin": origin, "Label": origin, "Suite": suite, "Codename": suite}
+            fields |= {"Components": "main", "Architectures": architecture}
+            options = [f"-oAPT::FTPArchive::Release::{name}={value}" for name, value in fields.items()]
+            host.write(dists / "Release", host.run("apt-ftparchive", *options, "release", dists))
+            _sign(dists, origin, public_key, Path(home))
 
 
 def publish_flat(folder: Path, origin: str, public_key: Path, key_home: Path) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import shlex
 import subprocess
 from dataclasses import dataclass
@@ -41,6 +42,11 @@ class Node:
         if check and result.rc != 0:
             raise host.LabError(f"{self.name}: `{script}` exited with {result.rc}:\n{result.stdout}{result.stderr}")
         return result
+
+    @property
+    def htcondor(self) -> tuple[int, ...]:
+        """The version that is installed now, such as (25, 14, 1)."""
+        return tuple(map(int, re.findall(r"\d+", self.run("condor_version").stdout)[:3]))
 
     def read(self, path: str) -> str:
         return self.run(f"cat -- {shlex.quote(path)}").stdout

@@ -1,10 +1,18 @@
 ---
 # What the lab takes from Debian. A change here rebuilds the cache at the next start.
-suite: trixie
+
+# The suite that carries each release of HTCondor. Nodes get the first unless they ask for another.
+releases:
+  "25": forky
+  "23": trixie
+# Every node says that it is this Debian, and the job image and the real driver come from it.
+stable: {suite: trixie, version: "13"}
+testing: forky
 
 # Root file systems that nodes boot from. Each also holds the packages of `bare`.
 images:
-  bare: [systemd-sysv, dbus, openssh-server, sudo, iproute2, procps, python3, python3-apt]
+  bare: [ca-certificates, dbus, iproute2, login, mount, openssh-client, openssh-server, passwd, procps, python3, python3-apt,
+         sudo, systemd-sysv]
   htcondor: [condor, dkms, gcc]
   containers: [condor, docker.io, docker-cli, apptainer]
 
@@ -16,16 +24,20 @@ apptainer: "1.4.5"
 
 # What roles can install besides. Dependencies come along; recommended packages do not.
 mirror:
-  - ca-certificates
   - condor
   - createrepo-c
   - dnf
   - dnf-plugins-core
+  - firewalld
   - gpg
   - gpg-agent
+  - iptables
+  - needrestart
+  - nftables
   - python3-debian
   - python3-pip
   - rpm
+  - ufw
   - unattended-upgrades
 
 # Downloaded only for nodes with `debian_kernel`, beside the suite's own kernel.

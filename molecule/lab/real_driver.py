@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import shutil
 
-import yaml
-
-from . import cache, deb, host, mirror, paths
+from . import cache, deb, host, mirror
+from .releases import RECIPE, STABLE_SUITE
 
 ARCHIVE = "debian-driver"
 KEY = cache.MIRROR / ARCHIVE / "key.asc"
@@ -17,8 +16,7 @@ def build() -> None:
     if KEY.exists():
         return
     host.say("downloading Debian's driver and kernel packages (once, about 350 MB)")
-    recipe = yaml.safe_load((paths.SOURCE / "packages.yml").read_text())
-    suite, wanted = recipe["suite"], recipe["real_driver"]
+    suite, wanted = STABLE_SUITE, RECIPE["real_driver"]
     kernel = [f"linux-{kind}-{deb.architecture()}" for kind in ("image", "headers")]
     pool, older = KEY.parent / "pool/main", KEY.parent / "older"
     shutil.rmtree(KEY.parent, ignore_errors=True)
@@ -29,4 +27,4 @@ def build() -> None:
         for package in older.glob(f"linux-{kind}-*.deb"):
             package.rename(pool / package.name)
     shutil.rmtree(older)
-    mirror.publish(KEY.parent, suite, origin="Debian", public_key=KEY)
+    mirror.publish(KEY.parent, {suite: "pool"}, origin="Debian", public_key=KEY)

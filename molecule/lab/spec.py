@@ -9,6 +9,7 @@ from typing import Any
 
 import yaml
 
+from . import releases
 from .driver_packages import FLAWS
 from .host import LabError
 
@@ -23,6 +24,8 @@ _NODE_KEYS = {
     "containers": bool,
     "packaged_driver": object,
     "debian_kernel": str,
+    "release": str,
+    "default_intervals": bool,
     "vars": dict,
 }
 
@@ -35,16 +38,18 @@ class NodeSpec:
     containers: bool = False
     packaged_driver: bool | str = False  # or the version that is already installed
     debian_kernel: str = ""  # such as 6.12: the node gets Debian's real kernel and driver packages
+    release: str = releases.DEFAULT  # of HTCondor
+    default_intervals: bool = False
     vars: dict[str, Any] = field(default_factory=dict)
     scenario: str = ""  # the included one that it comes from
 
     @property
     def image(self) -> str:
-        return "containers" if self.containers else "htcondor" if self.htcondor else "bare"
+        return f"{self.release}/{'containers' if self.containers else 'htcondor' if self.htcondor else 'bare'}"
 
     @property
     def in_pool(self) -> bool:
-        return self.image != "bare"
+        return self.htcondor or self.containers
 
 
 @dataclass(frozen=True)
@@ -64,12 +69,14 @@ def load(path: Path) -> LabSpec:
         document = yaml.safe_load(path.read_text())
     except (OSError, yaml.YAMLError) as error:
         raise LabError(f"Cannot read {path}: {error}") from error
-    top = _settings(document, {"include": list, "nodes": dict, "vars": dict}, str(path))
-    nodes = [NodeSpec(CENTRAL_MANAGER, htcondor=True)]
+    top = _settings(document, {"include": list, "release": str, "nodes": dict, "vars": dict}, str(path))
+    nodes = [NodeSpec(CENTRAL_MANAGER, htcondor=True, release=releases.choose(None, top.get("release"), str(path)))]
     for name, settings in top.get("nodes", {}).items():
         if not _NAME.fullmatch(str(name)) or name in _RESERVED_NAMES:
             raise LabError(f"{path}: a node's name must match {_NAME.pattern} and not be in {_RESERVED_NAMES}: {name}")
-        nodes.append(NodeSpec(name, **_settings(settings or {}, _NODE_KEYS, f"{path}: node {name}")))
+        own = _settings(settings or {}, _NODE_KEYS, f"{path}: node {name}")
+        release = releases.choose(own.get("release"), top.get("release"), f"{path}: node {name}")
+        nodes.append(NodeSpec(name, **{**own, "release": release}))
         if nodes[-1].packaged_driver not in (False, True, *FLAWS):
             raise LabError(f"{path}: node {name}: packaged_driver must be true or one of {', '.join(FLAWS)}.")
         if nodes[-1].debian_kernel and nodes[-1].packaged_driver is not True:

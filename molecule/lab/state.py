@@ -32,6 +32,7 @@ class Process:
 class State:
     spec: str
     images: dict[str, str]  # by node
+    addresses: dict[str, str]
     pool_password: str
     owner: Process | None  # the lab ends when it does
     keeper: Process | None = None

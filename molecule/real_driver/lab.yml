@@ -1,14 +1,17 @@
 ---
+# The nodes keep to Debian 13 itself, whose driver packages they build.
 nodes:
   real-old:
     htcondor: true
     packaged_driver: true
+    release: "23"
     debian_kernel: "6.1"
     hardware:
       gpus: [{model: a100}]
   real-new:
     htcondor: true
     packaged_driver: true
+    release: "23"
     debian_kernel: "6.12"
     hardware:
       gpus: [{model: a100}]
