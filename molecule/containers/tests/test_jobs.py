@@ -13,6 +13,7 @@ GREEDY_ENVIRONMENT = "NVIDIA_VISIBLE_DEVICES=all CUDA_VISIBLE_DEVICES=0,1,2,3 _C
 # The schedd would also run a job on the claim that a larger one has left, with all of that claim's GPUs.
 EXACT_FIT = 'requirements = Machine == "gpu1" && (PartitionableSlot =?= true || (TARGET.GPUs ?: 0) == RequestGPUs)\n'
 LOOK_AROUND = '#!/bin/sh\necho "$SITE_NOTE"; echo "$PATH"; ls /site/hardware.json; test -d /etc/condor || echo inside\n'
+SHARED_MEMORY = "#!/bin/sh\ndf --block-size=1 --output=size /dev/shm | tail -1\n"
 
 
 @pytest.fixture(scope="module")
@@ -33,6 +34,9 @@ def submitted(lab, gpu1):
     found = {case: jobs.submit_gpu_report(gpu1, case[1], containers.UNIVERSES[case[0]] + EXACT_FIT) for case in CASES}
     found["container_docker", 1] = jobs.submit_gpu_report(gpu1, 1, containers.UNIVERSES["container_docker"] + EXACT_FIT)
     found["slice"] = jobs.submit_gpu_report(fresh, 1, f"{docker}require_gpus = GlobalMemoryMb < 6000\n")
+    found["beside_slices"] = jobs.submit_gpu_report(fresh, 1, 'require_gpus = regexp("T4", DeviceName)\n')
+    for node in (gpu1, fresh):
+        found["shm", node.name] = lab.submit(f"{jobs.on(node)}{docker}request_memory = 256", script=SHARED_MEMORY)
     found["default_image"] = lab.submit(jobs.on(fresh), script=LOOK_AROUND)
     for universe in ("vanilla", "docker", "singularity_image"):
         found["look", universe] = lab.submit(jobs.on(gpu1) + containers.UNIVERSES[universe], script=LOOK_AROUND)
@@ -69,6 +73,18 @@ def test_a_docker_job_gets_its_mig_slice(submitted):
     assert uuid.startswith("MIG-")
     assert report["cuda"] == [uuid.replace("MIG-", "GPU-")]  # the report spells every UUID so
     assert report["devices"] == ["/dev/nvidia1"]
+
+
+def test_a_job_with_a_whole_gpu_cannot_open_the_card_in_mig_mode(lab, submitted):
+    report, uuids = json.loads(submitted["beside_slices"].output()), assigned(submitted["beside_slices"])
+    assert report["devices"] == device_files(lab.node("fresh"), uuids)
+    assert report["cuda"] == uuids == [report["environment"]["NVIDIA_VISIBLE_DEVICES"]]
+
+
+def test_docker_jobs_have_the_declared_shared_memory(submitted):
+    assert int(submitted["shm", "gpu1"].output()) == 5 * 1024**3
+    half = submitted["shm", "fresh"]
+    assert int(half.output()) == half.ad()["MemoryProvisioned"] * 1024**2 // 2
 
 
 def test_a_job_without_an_image_gets_the_default_one(submitted):

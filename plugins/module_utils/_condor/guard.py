@@ -15,6 +15,7 @@ from .classad import split_list
 from .discovery import DETECTED, REPORTED_ERROR, Discovery, run_discovery
 from .driver_libraries import library_problem
 from .exclusion import ids_without_excluded, without_excluded
+from .fencing import with_bare_uuids
 from .gpu_ids import attribute_name, resolve
 from .nvml_inventory import inventory_from_nvml
 from .slot_groups import Group, labelled, parse_group
@@ -133,7 +134,8 @@ def judge(discovery: Discovery, hardware: GpuReport) -> Inventory:
 
 def _only(discovery: Discovery, ids: Sequence[str]) -> dict[str, object]:
     dropped = {attribute_name(gpu_id) for gpu_id in split_list(discovery.ad.text(DETECTED)) if gpu_id not in ids}
-    return {**{name: value for name, value in discovery.ad.items() if name not in dropped}, DETECTED: ", ".join(ids)}
+    kept = {name: value for name, value in discovery.ad.items() if name not in dropped}
+    return {**with_bare_uuids(kept), DETECTED: ", ".join(ids)}
 
 
 def discovery_problem(discovery: Discovery, missing: Sequence[str]) -> Problem:

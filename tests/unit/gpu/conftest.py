@@ -20,6 +20,13 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu.survey impo
 report = survey({timeout}, {subsets})
 print(json.dumps(dict(dataclasses.asdict(report), usable_ids=report.usable_ids())))
 """
+GUARD = """
+import json, os
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor import guard, tools
+environment = tools.environment
+tools.environment = lambda: {{**os.environ, **environment()}}  # the emulator is found through it
+print(json.dumps(guard.take_inventory(guard.parse_options({arguments})).ad(), default=dict))
+"""
 
 
 class Machine:
@@ -60,6 +67,9 @@ class Machine:
 
     def survey(self, *subsets, timeout=30, before="", **env):
         return self.python(SURVEY.format(before=before, timeout=timeout, subsets=subsets), **env)
+
+    def guard(self, arguments):
+        return self.python(GUARD.format(arguments=arguments))
 
     def give_library_a_version(self, version):
         """Lays NVML out as NVIDIA's packages do."""

@@ -10,14 +10,6 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.nvml_inv
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.slot_groups import LABEL, Group, labelled
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu.model import Device, GpuReport
 
-GUARD = """
-import json, os
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor import guard, tools
-environment = tools.environment
-tools.environment = lambda: {{**os.environ, **environment()}}  # the emulator is found through it
-print(json.dumps(guard.take_inventory(guard.parse_options({arguments})).ad(), default=dict))
-"""
-
 
 @pytest.mark.parametrize("fault", [{}, {"fault": "lost"}], ids=["by discovery", "from NVML, with a GPU lost"])
 def test_shared_gpus_have_their_memory_divided_and_an_excluded_one_stays_out(machine, htcondor_tools, fault):
@@ -25,7 +17,7 @@ def test_shared_gpus_have_their_memory_divided_and_an_excluded_one_stays_out(mac
     a100, v100, t4, _last = machine.survey()["devices"]
     arguments = ["--exclude", t4["pci_address"], "--group", f"{attribute_name(a100['name'])}=2"]
     arguments += [f"{htcondor_tools}/libexec/condor/condor_gpu_discovery", "-properties", "-divide", "2", "-uuid"]
-    ad = machine.python(GUARD.format(arguments=arguments))
+    ad = machine.guard(arguments)
 
     ids = ad["DetectedGPUs"].split(", ")
     assert ad["GPUFleetDiscovery"] == ("degraded" if fault else "ok")
