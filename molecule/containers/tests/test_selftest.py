@@ -46,6 +46,7 @@ def test_gpus_and_slices_pass_in_every_runtime_and_nothing_is_left_behind(lab, n
     assert node.run(LEFTOVERS).stdout == ""
 
 
+@pytest.mark.extended
 def test_failures_name_their_cause_and_a_busy_gpu_keeps_its_result(lab, node, tmp_path):
     assert lab.playbook("selftest", hosts="gpu1", extra_vars={"selftest_runtimes": "bare"}).rc == 0
     held = jobs.HeldJob.start(node, "busy")
@@ -80,6 +81,7 @@ def test_failures_name_their_cause_and_a_busy_gpu_keeps_its_result(lab, node, tm
     assert "selftest_wrong_result" in (tmp_path / "audit.json").read_text()
 
 
+@pytest.mark.extended
 def test_a_fault_that_a_change_brings_keeps_the_node_closed_and_an_older_one_does_not(lab, node):
     def site(**variables):
         return lab.playbook("site", hosts="gpu1", extra_vars={"gpufleet_wait": 0, **variables})

@@ -102,6 +102,7 @@ def test_a_docker_restart_waits_for_jobs_and_a_stale_spec_does_not(lab, gpu1, fr
     assert len(json.loads(refused.output())["cuda"]) == 1
 
 
+@pytest.mark.extended
 def test_a_foreign_key_is_refused_and_a_site_wrapper_is_chained(lab, gpu1, fresh):
     fresh.run("dpkg --purge apptainer")
     gpu1.write("/opt/site/wrapper", '#!/bin/sh\nWRAPPED="after $SITE_NOTE" exec "$@"\n', mode=0o755)
@@ -127,6 +128,7 @@ def test_a_foreign_key_is_refused_and_a_site_wrapper_is_chained(lab, gpu1, fresh
     assert "create" in gpu1.read("/tmp/site-docker")
 
 
+@pytest.mark.extended
 def test_a_package_file_mends_the_node_and_it_reopens(lab, fresh):
     package = containers.apptainer_package()
     variables = {f"container_runtime_apptainer_package_{key}": value for key, value in package.items()}
@@ -136,6 +138,7 @@ def test_a_package_file_mends_the_node_and_it_reopens(lab, fresh):
     assert (ad["HasSingularity"], ad["HasDocker"], ad.get("GPUFleetCordoned")) == (True, True, None)
 
 
+@pytest.mark.extended
 def test_the_spec_follows_new_mig_slices_over_a_reboot(fresh):
     containers.load_docker_image(fresh)
     fresh.set_hardware({"gpus": [{"model": "a100", "mig": {"instances": ["7g.40gb"]}}]})
