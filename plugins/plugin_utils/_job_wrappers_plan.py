@@ -35,7 +35,7 @@ def plan_job_wrappers(node: Mapping[str, Any], settings: Mapping[str, Any], role
     plan = JobWrappersPlan(installs_programs=lacks_programs(node, roles))
     plan.steps += ["install the node programs"] * plan.installs_programs
     _plan_sessions(plan, node)
-    if "apptainer" in settings["container_runtime_engines"]:
+    if settings["container_runtime_engines"]:
         _plan_session_start(plan, node)
     if "docker" in settings["container_runtime_engines"]:
         _plan_docker_wrapper(plan, node, roles)
@@ -84,7 +84,7 @@ def _plan_session_start(plan: JobWrappersPlan, node: Mapping[str, Any]) -> None:
     wanted = {str(paths.SESSION_START): _session_start.SCRIPT, str(paths.SSHD_TEMPLATE): template}
     if wanted != node["containers"]["session_files"]:
         _plan_scripts(plan, wanted)
-        plan.steps.append("keep interactive Apptainer sessions to the job's GPUs")
+        plan.steps.append("start the sessions of jobs in containers through gpu-enter")
 
 
 def _plan_job_wrapper(plan: JobWrappersPlan, node: Mapping[str, Any], settings: Mapping[str, Any]) -> None:

@@ -1,6 +1,7 @@
-"""Keeps an interactive session in HTCondor's Apptainer container to the job's own GPUs.
+"""Takes over the sessions of condor_ssh_to_job that HTCondor's own script would put in the wrong place.
 
-The starter opens that shell outside the job's cgroup, where every device opens. The session's sshd is inside it.
+Older starters open an Apptainer job's shell outside the job's cgroup, where every device opens. Newer ones send every
+command into the container, which has neither gpu-enter nor the node's sftp-server, and lose its exit status.
 """
 
 from __future__ import annotations
@@ -9,15 +10,26 @@ import re
 
 from ..module_utils._node import config_files, paths
 
-SCRIPT = f"""#!/bin/sh
-{config_files.HEADER}# The arguments: HTCondor's session script, and a file in a folder of the scratch directory.
+SCRIPT = f"""#!/bin/bash
+{config_files.HEADER}# The arguments: HTCondor's session script, and the job's environment in a folder of its scratch.
 scratch=${{2%/*/*}}
-# The socket marks HTCondor's own container. gpu-enter is silent only where it can join it.
-if [ -z "$SSH_ORIGINAL_COMMAND" ] && [ -S "$scratch/.docker_sock" ] &&
-    [ -z "$(_CONDOR_SCRATCH_DIR=$scratch {paths.GPU_ENTER} /bin/sh -c : </dev/null 2>&1)" ]; then
-    export SSH_ORIGINAL_COMMAND="exec {paths.GPU_ENTER}"
-fi
-exec "$@"
+in_container() {{ [ -S "$scratch/.docker_sock" ]; }}
+
+command=$SSH_ORIGINAL_COMMAND
+case $command in
+"")
+    in_container && {paths.GPU_ENTER} --can-join </dev/null >/dev/null 2>&1 || exec "$@"
+    command="exec {paths.GPU_ENTER}"
+    ;;
+*{paths.GPU_ENTER.name}*) ;;
+*/sftp-server* | "scp "*) in_container || exec "$@" ;;
+*) exec "$@" ;;
+esac
+
+. "$2"
+PATH=$PATH:/bin:/usr/bin:{paths.GPU_ENTER_ON_PATH.parent}
+cd "${{_CONDOR_JOB_IWD:-$scratch}}" 2>/dev/null || cd "$scratch"
+exec /bin/bash -c "$command"
 """
 
 

@@ -9,13 +9,15 @@ from lab import containers, host, jobs, sessions
 
 WAIT = "touch started; exec sleep 900"
 OWN_CONTAINER = f'apptainer exec --nv --containall --home "$PWD" --env PAYLOAD=yes {containers.SANDBOX}'
+MARKED = "environment = PAYLOAD=yes"
 # Submit description and script.
 KINDS = {
-    "plain": ("", WAIT),
-    "htcondors": (containers.UNIVERSES["singularity_image"] + "environment = PAYLOAD=yes", WAIT),
+    "plain": (MARKED, WAIT),
+    "htcondors": (containers.UNIVERSES["singularity_image"] + MARKED, WAIT),
     "own": ("", f"export APPTAINERENV_CUDA_VISIBLE_DEVICES=$CUDA_VISIBLE_DEVICES\n{OWN_CONTAINER} sh -c '{WAIT}'"),
-    "docker": (containers.UNIVERSES["docker"], WAIT),
+    "docker": (containers.UNIVERSES["docker"] + MARKED, WAIT),
 }
+PLACES = {"plain": [], "htcondors": ["apptainer"], "own": ["apptainer"], "docker": ["docker"]}
 REPORT = "python3 report.py"
 WHERE = "test -d /.singularity.d && echo in-$((1))-apptainer; test -e /.dockerenv && echo in-$((1))-docker"
 
@@ -31,7 +33,7 @@ def running(lab):
     }
     for job in submitted.values():
         job.wait("running")
-    started = "ls /var/lib/condor/execute/*/started"
+    started = "find /var/lib/condor/execute -maxdepth 3 -name started"
     host.wait_for(lambda: len(node.run(started, check=False).stdout.split()) == len(KINDS), "the jobs' payloads")
     for job in submitted.values():
         sessions.wait_until_possible(job)
@@ -61,22 +63,29 @@ def test_an_interactive_session_has_the_jobs_gpu_and_no_other(running, kind, pla
     assert re.findall(r"in-1-(\w+)", shown) == place
 
 
-def test_an_interactive_session_through_gpu_enter_can_open_no_other_gpu(running):
-    shown = sessions.interactive(running["htcondors"], f"{REPORT}; {WHERE}; exit", program="gpu-enter")
-    require_only_its_gpu(running["htcondors"], shown)
-    assert "in-1-apptainer" in shown
+@pytest.mark.parametrize("kind", ["htcondors", "docker"])
+def test_an_interactive_session_through_gpu_enter_can_open_no_other_gpu(running, kind):
+    shown = sessions.interactive(
+        running[kind], f"{REPORT}; {WHERE}; test -t 0 && echo tty-$((1)); exit", program="gpu-enter"
+    )
+    require_only_its_gpu(running[kind], shown)
+    assert re.findall(r"in-1-(\w+)", shown) == PLACES[kind]
+    assert "tty-1" in shown
 
 
-@pytest.mark.parametrize("kind", ["htcondors", "own"])
-def test_gpu_enter_runs_a_command_in_the_jobs_container(running, kind):
-    script = f"{REPORT}; {WHERE}; cat /proc/[0-9]*/comm /proc/self/status; exit 7"
+@pytest.mark.parametrize("kind", KINDS)
+def test_gpu_enter_runs_a_command_where_the_job_runs(running, kind):
+    script = f"{REPORT}; {WHERE}; cat /proc/[0-9]*/comm /proc/self/status; echo complaint >&2; exit 7"
     done = sessions.command(running[kind], "gpu-enter sh", stdin=script)
     assert done.rc == 7, done
     assert require_only_its_gpu(running[kind], done.stdout)["environment"]["PAYLOAD"] == "yes"
-    assert "in-1-apptainer" in done.stdout
-    # The job's own container, and not one like it.
-    assert done.stdout.splitlines().count("sleep") == 1
+    assert re.findall(r"in-1-(\w+)", done.stdout) == PLACES[kind]
     assert "CapEff:\t0000000000000000" in done.stdout
+    assert "complaint\n" in done.stderr
+    assert ("runs on the node" in done.stderr) == (kind == "plain")
+    if kind != "plain":
+        # The job's own container, and not one like it.
+        assert done.stdout.splitlines().count("sleep") == 1
 
 
 def test_gpu_enter_opens_a_shell_and_gives_the_terminal_back(running):
@@ -87,10 +96,11 @@ def test_gpu_enter_opens_a_shell_and_gives_the_terminal_back(running):
     assert "job control" not in shown
 
 
-def test_gpu_enter_reports_signals_and_missing_commands_as_a_shell_does(running):
-    script = "gpu-enter sh -c 'kill $$'; echo $?; gpu-enter no-such-command; echo $?; gpu-enter yes | head -1"
-    done = sessions.command(running["own"], "sh", stdin=script)
-    assert done.stdout.split() == ["143", "127", "y"]
+@pytest.mark.parametrize("kind", ["plain", "htcondors", "docker"])
+def test_gpu_enter_reports_signals_and_missing_commands_as_a_shell_does(running, kind):
+    line = "gpu-enter sh -c 'kill $$'; echo $?; gpu-enter no-such-command; echo $?; gpu-enter seq 99999 | head -1"
+    done = sessions.command(running[kind], line)
+    assert done.stdout.split() == ["143", "127", "1"], done
     assert "Broken pipe" not in done.stderr
 
 
@@ -106,10 +116,9 @@ def test_gpu_enter_stays_out_of_other_jobs_of_the_same_account(lab, running):
     node = lab.node("gpu1")
     payloads = node.run("grep -ls APPTAINER_CONTAINER $(pgrep -x sleep | sed 's|.*|/proc/&/environ|')").stdout
     other = re.findall(r"\d+", payloads)[0]
-    script = f"gpu-enter true; echo $?; _CONDOR_JOB_PIDS={other} gpu-enter --pid {other} true; echo $?"
-    done = sessions.command(running["plain"], "sh", stdin=script)
-    assert done.stdout.split() == ["125", "125"]
-    assert done.stderr.count("[no_container]") == 2
+    done = sessions.command(running["plain"], f"_CONDOR_JOB_PIDS={other} gpu-enter --pid {other} true")
+    assert done.rc == 125
+    assert "[no_container]" in done.stderr
     assert "[not_in_a_job]" in node.run("gpu-enter true", user="nobody", check=False).stderr
 
 
@@ -135,15 +144,10 @@ def test_gpu_enter_copies_a_container_that_it_cannot_join(lab, running):
     require_only_its_gpu(job, done.stdout)
 
 
-def test_gpu_enter_says_what_works_for_a_docker_job(running):
-    done = sessions.command(running["docker"], "gpu-enter true")
-    assert done.rc == 125
-    assert f"`condor_ssh_to_job {running['docker'].id}`, with no command" in done.stderr
-
-
-def test_scp_and_sftp_work_as_before(lab, running):
-    job = running["htcondors"]
-    # The lab's condor_ssh_to_job adds ssh's `-S none`, which scp and sftp take for the name of a program.
+@pytest.mark.parametrize("kind", ["htcondors", "docker"])
+def test_scp_and_sftp_reach_the_scratch_directory_of_a_job_in_a_container(lab, running, kind):
+    job = running[kind]
+    # Older releases add ssh's `-S none`, which scp and sftp take for the name of a program.
     options = "-oUser=%u -oIdentityFile=%i -oUserKnownHostsFile=%k -oProxyCommand=%x"
     script = f"""set -e; cd {job.folder}
         export _CONDOR_SSH_TO_JOB_SCP_CMD='"scp {options}"' _CONDOR_SSH_TO_JOB_SFTP_CMD='"sftp {options} condor-job.%h"'
@@ -151,3 +155,4 @@ def test_scp_and_sftp_work_as_before(lab, running):
         echo get copy.py back.py | condor_ssh_to_job -ssh sftp {job.id}
         cat back.py"""
     assert lab.cm.run(script, user="alice").stdout.endswith(jobs.GPU_REPORT)
+    assert sessions.command(job, "gpu-enter cat copy.py").stdout == jobs.GPU_REPORT

@@ -1,4 +1,4 @@
-"""Rewrites the starter's `docker create` so that the container has its slot's GPUs and no others."""
+"""Reads the starter's Docker commands, and rewrites `create` to give a container its slot's GPUs and no others."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ _WITH_VALUE = frozenset(
 )
 # What the starter puts between the site's options and the image.
 _AFTER_SITE_OPTIONS = ("--shm-size", "--entrypoint")
+# How many names of images end the starter's other commands. It keeps even a refused name, to remove the image later.
+_IMAGES_AT_END = {"pull": 1, "inspect": 1, "images": 1, "rmi": 1, "tag": 2}
 _ASSIGNMENT = "_condor_assignedgpus"
 _OUR_VARIABLES = (_ASSIGNMENT, "cuda_visible_devices", "nvidia_visible_devices")
 _NO_GPU = "10000"  # HTCondor's own word for it
@@ -41,10 +43,28 @@ def split_create(words: list[str]) -> tuple[list[Option], list[str]]:
     image = at + 1
     for name in _AFTER_SITE_OPTIONS:
         image += 2 * (words[image : image + 1] == [name])
-    # Docker would take such a name for an option, such as --device or --privileged.
-    if image >= len(words) or words[image].startswith("-"):
-        raise Refusal("image_invalid", "The image's name is missing or starts with a dash.", "Correct docker_image.")
+    _check_image("".join(words[image : image + 1]))
     return options, words[at:]
+
+
+def check_images(verb: str, words: list[str]) -> None:
+    """`words` are those after the verb."""
+    for name in words[-_IMAGES_AT_END[verb] :] if verb in _IMAGES_AT_END else ():
+        _check_image(name)
+
+
+def container_of_exec(words: list[str]) -> str:
+    """`words` are those after `exec`."""
+    at = 0
+    while words[at].startswith("-"):
+        at += 2 if words[at] in _WITH_VALUE else 1
+    return words[at]
+
+
+def _check_image(name: str) -> None:
+    # Docker would take such a name for an option, such as --device or --privileged.
+    if not name or name.startswith("-"):
+        raise Refusal("image_invalid", "The image's name is missing or starts with a dash.", "Correct docker_image.")
 
 
 def assigned_ids(options: list[Option]) -> list[str]:

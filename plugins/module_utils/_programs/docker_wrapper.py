@@ -17,9 +17,13 @@ def main(arguments: list[str]) -> int:
         sys.stdout.write(f"Runs {NEXT_DOCKER} for HTCondor, giving each container the GPUs of its slot.\n")
         return 0
     try:
-        if arguments[:1] == ["create"]:
-            arguments = ["create", *create_arguments(arguments[1:])]
+        verb, words = "".join(arguments[:1]), arguments[1:]
+        docker_arguments.check_images(verb, words)
+        if verb == "create":
+            arguments = [verb, *create_arguments(words)]
         docker = os.readlink(NEXT_DOCKER)
+        if verb == "exec" and _served_gpu_enter(docker, words):
+            return 0
         os.execv(docker, [docker, *arguments])
     except docker_arguments.Refusal as refusal:
         sys.stderr.write(f"{refusal}\n")
@@ -34,6 +38,15 @@ def create_arguments(words: list[str], spec_path: str = CDI_SPEC) -> list[str]:
     options, rest = docker_arguments.split_create(words)
     ids = docker_arguments.assigned_ids(options)
     return [*docker_arguments.with_gpus(options, _supply(ids, spec_path) if ids else []), *rest]
+
+
+def _served_gpu_enter(docker: str, words: list[str]) -> bool:
+    from .._containers import docker_exec  # noqa: PLC0415 - slow to import, and only sessions need it
+
+    channel = docker_exec.channel_on_input()
+    if channel:
+        docker_exec.serve(channel, docker, docker_arguments.container_of_exec(words))
+    return bool(channel)
 
 
 def _supply(ids: list[str], spec_path: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Opens a shell or runs a command in the Apptainer container of the job that this session belongs to."""
+"""Opens a shell or runs a command where this session's job runs: in its container, or else on the node."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import argparse
 import os
 from collections.abc import Mapping, Sequence
 
-from .._session import apptainer, foreground, namespaces
+from .._session import apptainer, docker, foreground, namespaces
 from .._session.containers import MARKER, Container, find_containers, likeliest
 from .._session.job import Job
 from .._session.processes import Process, job_processes, read_processes
@@ -22,17 +22,28 @@ def main(arguments: Sequence[str]) -> int:
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--image", help="start a container of this image, with the job's GPUs and scratch directory")
     where.add_argument("--pid", type=int, help="where the job runs several containers, the one with this process")
+    # For the start of a session: succeeds if the job has one Apptainer container, which can be joined.
+    where.add_argument("--can-join", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("command", nargs=argparse.REMAINDER, help="by default a shell")
     options = parser.parse_args(arguments)
     command = options.command[1:] if options.command[:1] == ["--"] else options.command
     try:
-        return _run(command, options.image, options.pid)
+        return _try_joining() if options.can_join else _run(command, options.image, options.pid)
     except Failure as failure:
         foreground.say(str(failure))
     except OSError as error:
         remedy = "Try again if the job was just starting or ending a container. Otherwise use --image."
         foreground.say(str(Problem("cannot_enter", f"The container cannot be entered: {error}.", remedy)))
     return OWN_FAILURE
+
+
+def _try_joining() -> int:
+    table = read_processes()
+    container = _choose(job_processes(os.getpid(), table) or [], table, None)
+    if not container or not namespaces.can_join(container.process.pid):
+        return OWN_FAILURE
+    namespaces.join(container.process.pid)
+    return 0
 
 
 def _run(command: Sequence[str], image: str | None, pid: int | None) -> int:
@@ -48,7 +59,9 @@ def _run(command: Sequence[str], image: str | None, pid: int | None) -> int:
         launch = apptainer.with_image(image, command, job, os.environ)
         foreground.become(launch.command, launch.environment)
 
-    container = _choose(processes, table, pid, job)
+    container = _choose(processes, table, pid)
+    if not container:
+        return _run_without_apptainer(command, job)
     environment = {**container.environment, **{key: os.environ[key] for key in _FROM_THE_SESSION if key in os.environ}}
     if not namespaces.can_join(container.process.pid):
         launch = apptainer.copy_of(container, command, job, environment)
@@ -61,7 +74,16 @@ def _run(command: Sequence[str], image: str | None, pid: int | None) -> int:
     return foreground.run_as_child(command or _shell(), {**environment, "PWD": os.getcwd()})
 
 
-def _choose(processes: Sequence[Process], table: Mapping[int, Process], pid: int | None, job: Job) -> Container:
+def _run_without_apptainer(command: Sequence[str], job: Job) -> int:
+    if not job.is_in_container:
+        foreground.say("This job runs no container now, so this runs on the node.")
+        foreground.become(command or _shell(), os.environ)
+    if job.wants_docker:
+        return docker.run(command, job)
+    raise Failure(Problem("no_container", "The job's container is just starting or has ended.", "Try again."))
+
+
+def _choose(processes: Sequence[Process], table: Mapping[int, Process], pid: int | None) -> Container | None:
     containers = likeliest(find_containers([found for found in processes if pid in (None, found.pid)]), table)
     if len(containers) == 1:
         return containers[0]
@@ -69,7 +91,7 @@ def _choose(processes: Sequence[Process], table: Mapping[int, Process], pid: int
         message = f"Process {pid} is not in a container of this job."
         raise Failure(Problem("no_container", message, "Leave --pid out; gpu-enter then finds or lists them."))
     if not containers:
-        raise Failure(job.why_no_container())
+        return None
     message = f"This job runs several containers: {'; '.join(map(str, containers))}."
     raise Failure(Problem("several_containers", message, "Choose one with --pid."))
 

@@ -22,6 +22,16 @@ class Job:
     def has_gpus(self) -> bool:
         return bool(self._ad(".machine.ad").text("AssignedGPUs"))
 
+    @property
+    def is_in_container(self) -> bool:
+        """In one of HTCondor's own. The starter listens here for sessions that are to enter it."""
+        return Path(self.scratch, ".docker_sock").exists()
+
+    @property
+    def wants_docker(self) -> bool:
+        ad = self._ad(".job.ad")
+        return ad.get("WantDocker") is True or ad.get("WantDockerImage") is True
+
     def site_binds(self) -> list[str]:
         """What HTCondor mounts in every job's container, as far as it does not depend on the job."""
         expression = run_tool("condor_config_val", "SINGULARITY_BIND_EXPR").stdout.strip()
@@ -30,17 +40,9 @@ class Job:
         value = run_tool("condor_status", "-ads", f"{self.scratch}/.machine.ad", "-af", expression).stdout
         return [bind for bind in split_list(value) if bind.startswith("/") and os.path.exists(bind.partition(":")[0])]
 
-    def why_no_container(self) -> Problem:
-        """For a job among whose processes there is none."""
+    def ways_into_docker(self) -> Problem:
+        """For a node without the Docker wrapper."""
         ad = self._ad(".job.ad")
-        # HTCondor listens here for sessions that are to enter a container.
-        in_container = Path(self.scratch, ".docker_sock").exists()
-        if not in_container or not (ad.get("WantDocker") is True or ad.get("WantDockerImage") is True):
-            return Problem(
-                "no_container",
-                "This job runs no Apptainer or Singularity container right now.",
-                "Run the command as it is, since the session has the job's GPUs, or use `gpu-enter --image IMAGE`.",
-            )
         version = parse_version(self._ad(".machine.ad").text("CondorVersion"))
         job_id, fix = f"{ad.get('ClusterId')}.{ad.get('ProcId')}", releases.SSH_COMMAND_IN_CONTAINER
         if version and releases.has(version, fix):
@@ -52,7 +54,7 @@ class Job:
             )
         return Problem(
             "docker_job",
-            "This job runs in Docker, which only HTCondor itself may enter.",
+            "This job runs in Docker, and this node lacks the Docker wrapper through which gpu-enter gets in.",
             f"`condor_ssh_to_job {job_id}`, with no command, runs in the container if it has /bin/bash. {commands}",
         )
 

@@ -1,4 +1,4 @@
-"""The wrapper's handling of the arguments that HTCondor's starter gives `docker create`."""
+"""The wrapper's handling of the arguments that HTCondor's starter gives Docker."""
 
 import json
 
@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._containers.docker_arguments import Refusal
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._containers.locations import END_OF_SITE_OPTIONS
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._programs import docker_wrapper
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._programs.docker_wrapper import create_arguments
 
 FIRST, SECOND, SLICE = "GPU-aaaa1111-0000", "GPU-aaaa2222-0000", "MIG-cccc3333-0000"
@@ -115,3 +116,17 @@ def test_a_missing_or_damaged_spec_holds_a_gpu_job(tmp_path, text):
 def test_a_library_of_the_previous_driver_holds_a_gpu_job(tmp_path):
     with pytest.raises(Refusal, match=r"libcuda\.so\.535, which is gone"):
         create_arguments(starter(FIRST), write_spec(tmp_path, tmp_path / "libcuda.so.535"))
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["pull -q {}", "inspect --format x {}", "images -q {}", "rmi {}", "tag {} htcondor.org/alice/x", "tag x {}"],
+)
+def test_an_image_name_is_an_option_in_no_command(monkeypatch, capsys, command):
+    handed_over = []
+    monkeypatch.setattr(docker_wrapper.os, "readlink", lambda _link: "docker")
+    monkeypatch.setattr(docker_wrapper.os, "execv", lambda _program, words: handed_over.append(" ".join(words)))
+    assert docker_wrapper.main(command.format("--platform=x").split()) == 125
+    assert "[image_invalid]" in capsys.readouterr().err
+    docker_wrapper.main(command.format("lab/job:1").split())
+    assert handed_over == [f"docker {command.format('lab/job:1')}"]

@@ -58,11 +58,10 @@ def test_the_innermost_container_of_the_job_itself_is_meant(running, meant):
 @pytest.mark.parametrize(
     ("version", "advice"), [("23.9.6", "on the host"), ("24.11.2", "on the host"), ("24.0.20", "exit status is lost")]
 )
-def test_the_advice_for_docker_fits_the_release(tmp_path, version, advice):
-    (tmp_path / ".docker_sock").touch()
+def test_the_advice_for_docker_without_the_wrapper_fits_the_release(tmp_path, version, advice):
     (tmp_path / ".job.ad").write_text("WantDocker = true\nClusterId = 7\nProcId = 0\n")
     (tmp_path / ".machine.ad").write_text(f'CondorVersion = "$CondorVersion: {version} 2024-08-08 $"\n')
-    problem = Job(str(tmp_path)).why_no_container()
+    problem = Job(str(tmp_path)).ways_into_docker()
     assert problem.code == "docker_job"
     assert "condor_ssh_to_job 7.0" in problem.remedy
     assert advice in problem.remedy
