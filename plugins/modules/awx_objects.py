@@ -12,6 +12,7 @@ author: gpufleet.htcondor maintainers (@gpufleet)
 description:
   - The step of C(awx/load.yml). It runs on the controller, and reads AWX's address and a token from E(CONTROLLER_HOST)
     and E(CONTROLLER_OAUTH_TOKEN) in the environment of C(ansible-playbook).
+  - For Ansible Automation Platform 2.5 and later, the address and the token are those of its gateway.
   - Entries hold the fields of AWX's API, with names for C(project), C(inventory) and C(execution_environment).
     A field that an entry leaves out stays as it is. No template or schedule is deleted.
 attributes:

@@ -1,4 +1,4 @@
-"""Calls version 2 of AWX's REST API."""
+"""Calls version 2 of AWX's REST API, directly or through the gateway of Ansible Automation Platform."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import http.client
 import json
 import re
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 from urllib.error import HTTPError
 from urllib.parse import urlencode
@@ -18,10 +19,10 @@ _TIMEOUT = 60
 _MOST_QUOTED = 500
 _REMEDIES = {
     400: "Correct that field. If a playbook is not found, sync the project first.",
-    401: "Set CONTROLLER_OAUTH_TOKEN to a token that has not expired.",
+    401: "Set CONTROLLER_OAUTH_TOKEN to a token that has not expired. From AAP 2.5, make it in the platform's gateway.",
     403: "Use a token with write scope. Only a system administrator may make a credential type.",
 }
-_CHECK_ADDRESS = "Check that CONTROLLER_HOST is AWX's own address, and that AWX is up."
+_CHECK_ADDRESS = "Check that CONTROLLER_HOST is the address of AWX or of AAP's gateway, and that it is up."
 
 
 class Api:
@@ -51,9 +52,29 @@ class Api:
             page += 1
 
     def call(self, method: str, path: str, body: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        return self._request(method, f"{self._root}v2/{path}", body)
+
+    @cached_property
+    def _root(self) -> str:
+        """AWX answers at /api/ itself. The gateway of AAP 2.5 and later lists there where each of its services is."""
+        try:
+            services = self._request("GET", "/api/").get("apis")
+        except Failure:  # a proxy may pass only /api/v2/; any other cause shows in the next request
+            return "/api/"
+        if not isinstance(services, dict):
+            return "/api/"
+        root = str(services.get("controller"))
+        # Anything but a plain path could send the token to another host.
+        if not re.fullmatch(r"(/[\w-]+)+/?", root, re.ASCII):
+            message = f"The gateway at {self._host} lists no path of an automation controller under /api/."
+            remedy = "Set CONTROLLER_HOST to the gateway of a platform that has automation controller installed."
+            raise Failure(Problem("awx_unreachable", message, remedy))
+        return f"{root.rstrip('/')}/"
+
+    def _request(self, method: str, path: str, body: Mapping[str, Any] | None = None) -> dict[str, Any]:
         try:
             with open_url(
-                f"{self._host}/api/v2/{path}",
+                f"{self._host}{path}",
                 method=method,
                 data=None if body is None else json.dumps(body),
                 headers={"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"},

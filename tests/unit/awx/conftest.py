@@ -1,4 +1,7 @@
-"""A mock of the part of AWX's API that the loader uses. Its fields and refusals follow AWX's source of October 2024."""
+"""A mock of the part of AWX's API that the loader uses.
+
+Its fields and refusals follow AWX's source of October 2024, and its gateway the source in ansible/jewel.
+"""
 
 import graphlib
 import json
@@ -52,11 +55,17 @@ class Awx:
 
     def __init__(self):
         self.objects, self.surveys, self.writes, self.last_id = {}, {}, [], 0
+        self.root = "/api/"
+        self.indexes = {"/api/": {"current_version": "/api/v2/", "available_versions": {"v2": "/api/v2/"}}}
         self.organization = self.add("organizations", name="Default")["id"]
         for kind in ("projects", "inventories", "execution_environments"):
             self.add(kind, name="GPU fleet", organization=self.organization)
         self.add("projects", name="GPU fleet", organization=self.add("organizations", name="Other")["id"])
         self.add("credentials", name="GPU fleet SSH", credential_type="ssh")
+
+    def put_behind_gateway(self, **services):
+        self.root = "/api/controller/"
+        self.indexes = {"/api/": {"apis": {"gateway": "/api/gateway/", "eda": "/api/eda/", **services}}}
 
     def add(self, table, **fields):
         self.last_id += 1
@@ -99,7 +108,7 @@ class Awx:
         return {"next": more, "results": [self.shown(one) for one in rows[(number - 1) * PAGE : number * PAGE]]}
 
     def answer(self, method, path, query, body):
-        table, number, part = [*path.removeprefix("/api/v2/").split("/")[:-1], None, None][:3]
+        table, number, part = [*path.removeprefix(f"{self.root}v2/").split("/")[:-1], None, None][:3]
         page, _size = int(query.pop("page", 1)), query.pop("page_size", None)
         if number is None:
             if method == "GET":
@@ -156,7 +165,11 @@ class Handler(BaseHTTPRequestHandler):
         awx, url = self.server.awx, urlsplit(self.path)
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
         try:
-            if self.headers["Authorization"] != f"Bearer {awx.token}":
+            if url.path in awx.indexes:
+                status, answer = 200, awx.indexes[url.path]
+            elif not url.path.startswith(f"{awx.root}v2/"):
+                status, answer = 404, {"detail": "Not found."}
+            elif self.headers["Authorization"] != f"Bearer {awx.token}":
                 status, answer = 401, {"detail": f"Not accepted: {self.headers['Authorization']}"}
             else:
                 awx.writes += [(self.command, url.path)] * (self.command != "GET")

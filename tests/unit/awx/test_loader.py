@@ -74,6 +74,28 @@ def test_the_project_loads_once(awx, play):
     assert [name for name, one in templates.items() if pool in one["credentials"]] == ["plan.yml", "rollout.yml"]
 
 
+@pytest.mark.parametrize("listed", ["/api/controller/", "/api/controller"])
+def test_a_controller_behind_the_gateway_of_aap_is_loaded(awx, listed):
+    awx.put_behind_gateway(controller=listed)
+    nodes = job("a", success_nodes=["b"]), {"identifier": "b", "approval": {"name": "Sure?"}}
+    assert load(*nodes, check=True) == load(*nodes)
+    assert edges(awx) == [("a", "success_nodes", "b")]
+    assert load(*nodes) == []
+
+
+@pytest.mark.parametrize("services", [{}, {"controller": "api/controller/"}, {"controller": {"v2": "/api/"}}])
+def test_a_gateway_that_lists_no_controller_is_named(awx, services):
+    awx.put_behind_gateway(**services)
+    with pytest.raises(Failure, match=r"awx_unreachable.*no path of an automation controller"):
+        load()
+
+
+def test_an_awx_whose_proxy_hides_the_index_is_loaded(awx):
+    awx.indexes.clear()
+    load()
+    assert awx.one("job_templates")["name"] == "audit"
+
+
 def test_a_field_that_was_edited_is_put_back(awx):
     settings = {"job_slice_count": "1", "extra_vars": {"b": 1, "a": 2}, "description": "Text\n"}
     load(**settings)
