@@ -27,6 +27,7 @@ _GENERATIONS = {
     "pre-cuda": Support(0, 304, (PROPRIETARY,)),
     "tesla": Support(0, 340, (PROPRIETARY,)),
     "fermi": Support(0, 390, (PROPRIETARY,)),
+    "kepler grid": Support(0, 340, (PROPRIETARY,)),
     "kepler": Support(0, 470, (PROPRIETARY,)),
     "maxwell": Support(0, 580, (PROPRIETARY,)),
     "pascal": Support(0, 580, (PROPRIETARY,)),
@@ -40,7 +41,11 @@ _GENERATIONS = {
     # Every id that is not in our table is newer than it.
     "unknown": Support(570, _NO_END, (OPEN,)),
 }
-_GRACE_HOPPER = ("10de:2342", "10de:2343", "10de:2345", "10de:2348")
+# Cards that differ from the rest of their architecture.
+_EXCEPTIONS = {
+    **dict.fromkeys(("10de:0fef", "10de:0ff2", "10de:11bf"), "kepler grid"),
+    **dict.fromkeys(("10de:2342", "10de:2343", "10de:2345", "10de:2348"), "grace hopper"),
+}
 
 
 @dataclass(frozen=True)
@@ -104,6 +109,6 @@ class Cards:
 
 
 def _generation(device: Mapping[str, Any]) -> str:
-    if device["pci_id"] in _GRACE_HOPPER:
-        return "grace hopper"
+    if device["pci_id"] in _EXCEPTIONS:
+        return _EXCEPTIONS[device["pci_id"]]
     return str(device["architecture"]) if device["architecture"] in _GENERATIONS else "unknown"

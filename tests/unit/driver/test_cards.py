@@ -33,6 +33,7 @@ def plan(observed, **variables):
         ("10de:0f02", 390),  # the GT 730 with a Fermi chip
         ("10de:1200", 390),  # GTX 560 Ti, between two blocks of Kepler
         ("10de:05e7", 340),  # Tesla C1060
+        ("10de:11bf", 340),  # GRID K2
         ("10de:10d8", 340),  # NVS 300
         ("10de:0165", 304),  # Quadro NVS 285
     ],
