@@ -91,6 +91,10 @@ options:
         type: list
         elements: str
         default: []
+      bridge:
+        description: Load the InfiniBand modules through which an HGX B200 or B300 reaches its NVSwitches, also at boot.
+        type: bool
+        default: false
       load:
         description: With O(step=prepare), load the driver and start its services if need be.
         type: bool
@@ -148,6 +152,7 @@ _WORK: dict[str, Any] = {
     "services": _NAMES,
     "bar_nouveau": {"type": "bool", "default": False},
     "set_aside": _NAMES,
+    "bridge": {"type": "bool", "default": False},
     "load": {"type": "bool", "default": True},
     "require_way_back": {"type": "bool", "default": True},
     "may_reboot": {"type": "bool", "default": False},

@@ -12,12 +12,11 @@ from ..module_utils._packages.model import fits, upstream
 from ..module_utils._system.errors import Failure, Problem
 from ._driver_cards import refuse_other_drivers
 from ._driver_choice import SET_ASIDE_ADVICE, Cards
+from ._driver_fabric import bridge_packages, has_fabric
 from ._driver_sources import DISTRIBUTION, NVIDIA, Sources, find_sources
 from ._installation import Installation
 
 AUTO = "auto"
-# NVLink 5 switches are run by a subnet manager beside the fabric manager.
-_NVLINK_5_EXTRAS = ["nvlsm", "infiniband-diags"]
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ class Present:
 
 @dataclass(frozen=True)
 class Wanted:
-    """`why` completes the plan's line for a download. `changes_files` is false for headers and a build alone."""
+    """`why` completes the plan's line for a download. `changes_files` is false if the driver's own files stay."""
 
     request: Request
     modules: str
@@ -100,8 +99,8 @@ def _replacement(node: Mapping[str, Any], cards: Cards, present: Present | None,
         why += f", and {cards.explain(modules)}"
 
     names = sources.packages(source, branch, modules)
-    fabric = [sources.fabric_manager(source, branch)] if node["gpu"]["nvswitches"] else []
-    extras = names.extras + (_NVLINK_5_EXTRAS if fabric and "blackwell" in cards.names else [])
+    fabric = [sources.fabric_manager(source, branch)] if has_fabric(node) else []
+    extras = names.extras + _bridge_packages(node, sources, source, settings)
     origin = DISTRIBUTION if source == DISTRIBUTION else sources.repository(settings).url
     request = Request(
         version,
@@ -127,17 +126,20 @@ def _completion(node: Mapping[str, Any], present: Present, settings: Mapping[str
     if library != present.version or driver["unsound"]:
         packages += sources.packages(sources.source_of(driver["packages"]), present.branch, modules).others
         reasons.append("its packages are incomplete or differ in version")
-    if node["gpu"]["nvswitches"] and driver["fabric_manager"] != present.version:
+    if has_fabric(node) and driver["fabric_manager"] != present.version:
         packages.append(sources.fabric_manager(source, present.branch))
         reasons.append("the fabric manager must have the driver's version")
+    extras = _bridge_packages(node, sources, source, settings)
+    if extras:
+        reasons.append(f"the NVSwitches need {' and '.join(extras)}")
     builds = "dkms" in present.kernel_part
     if builds and driver["modules"][driver["boot_kernel"]] != present.version:
         reasons.append(f"kernel {driver['boot_kernel']}, which will boot, has no module")
     if not reasons or driver["runfile"]:
         return None
     headers = _headers(node, sources) if builds else []
-    request = Request(present.version, present.kernel_part, packages, [], headers, None, _advice(sources, source))
-    installation = _installation(node, sources, source, settings) if packages else None
+    request = Request(present.version, present.kernel_part, packages, extras, headers, None, _advice(sources, source))
+    installation = _installation(node, sources, source, settings) if packages or extras else None
     return Wanted(request, modules, " and ".join(reasons), installation, changes_files=bool(packages))
 
 
@@ -197,6 +199,11 @@ def _sources(node: Mapping[str, Any]) -> Sources:
         message = f"The collection cannot install a driver on {platform['id']} {platform['version'] or '(rolling)'}."
         raise Failure(Problem("platform_unsupported", message, "Install one first; it is then kept."))
     return sources
+
+
+def _bridge_packages(node: Mapping[str, Any], sources: Sources, source: str, settings: Mapping[str, Any]) -> list[str]:
+    has_repository = sources.repository(settings).url in node["driver"]["repositories"]
+    return bridge_packages(node, reaches_nvidia=source != DISTRIBUTION or has_repository)
 
 
 def _headers(node: Mapping[str, Any], sources: Sources) -> list[list[str]]:

@@ -12,6 +12,7 @@ from ..module_utils._node import paths
 from ..module_utils._packages import staging
 from ..module_utils._system.errors import Failure, Problem
 from ._driver_cards import NodeCards
+from ._driver_fabric import has_fabric, plan_bridge_modules
 from ._driver_request import Present, Wanted, wanted_packages
 from ._installation import Installation
 from ._mig_guard import slices_at_risk
@@ -65,8 +66,10 @@ def plan_nvidia_driver(
     elif present and not wanted:
         _plan_load(plan, driver, has_nouveau)
     plan.needs_reboot |= has_nouveau
+    if driver["bridge"]:
+        plan_bridge_modules(plan, node)
     # Without its fabric a node may look healthy, until CUDA is tried.
-    lacks_fabric = bool(node["gpu"]["nvswitches"]) and not driver["fabric_manager_runs"]
+    lacks_fabric = has_fabric(node) and not driver["fabric_manager_runs"]
     plan.mends_gpus = (not cards.are_well(node["gpu"]) or lacks_fabric) and bool(plan.steps or plan.idle_steps)
     if not node["htcondor"] and plan.idle_steps and not plan.needs_reboot:
         plan.steps, plan.idle_steps, plan.applies_at_once = plan.steps + plan.idle_steps, [], True
@@ -79,7 +82,8 @@ def _work(
     return {
         "request": request,
         "parameters": {name: str(value) for name, value in settings["nvidia_driver_parameters"].items()},
-        "unit": _unit(bool(node["gpu"]["nvswitches"]), settings),
+        "unit": _unit(has_fabric(node), settings),
+        "bridge": bool(node["driver"]["bridge"]),
         "services": settings["nvidia_driver_services"],
         "bar_nouveau": has_nouveau or request is not None,
         "load": True,
@@ -88,16 +92,16 @@ def _work(
     }
 
 
-def _unit(has_fabric: bool, settings: Mapping[str, Any]) -> str:
+def _unit(with_fabric: bool, settings: Mapping[str, Any]) -> str:
     seconds = settings["nvidia_driver_boot_timeout"]
     services = " ".join(
-        [setup.PERSISTENCE] * settings["nvidia_driver_persistence"] + [setup.FABRIC_MANAGER] * has_fabric
+        [setup.PERSISTENCE] * settings["nvidia_driver_persistence"] + [setup.FABRIC_MANAGER] * with_fabric
     )
     return (
         f"{setup.HEADER}[Unit]\nDescription=NVIDIA driver, device files and fabric, ready for HTCondor\n"
         f"Wants={services}\nAfter=systemd-modules-load.service {services}\nBefore=condor.service\n\n"
         f"[Service]\nType=oneshot\nRemainAfterExit=yes\n"
-        f"ExecStart=-{paths.DRIVER_READY}{f' --fabric {seconds}' * has_fabric}\n"
+        f"ExecStart=-{paths.DRIVER_READY}{f' --fabric {seconds}' * with_fabric}\n"
         f"# A broken GPU delays HTCondor by no more than this.\nTimeoutStartSec={seconds}\nTimeoutStopSec=5\n"
     )
 
@@ -122,9 +126,8 @@ def _plan_packages(
     waits = driver["loaded"] and (staged["disturbs"] if staged else wanted.changes_files)
     if not staged or not waits:
         plan.installation = None if staged else wanted.installation
-        plan.steps.append(
-            f"{'download' if waits else 'install' if wanted.changes_files else 'build'} {name}: {wanted.why}"
-        )
+        verb = "install" if wanted.changes_files else "complete" if wanted.request.extras else "build"
+        plan.steps.append(f"{'download' if waits else verb} {name}: {wanted.why}")
     if waits:
         plan.idle_steps.append(f"install {name}")
         plan.needs_reboot = (
@@ -181,7 +184,7 @@ def _plan_reload(plan: NvidiaDriverPlan, node: Mapping[str, Any], present: Prese
             plan.problems.append(Problem("driver_in_use", message, remedy))
     elif not driver["device_files"]:
         plan.steps.append("make the driver's device files")
-    elif node["gpu"]["nvswitches"] and driver["fabric_manager"] and not driver["fabric_manager_runs"]:
+    elif has_fabric(node) and driver["fabric_manager"] and not driver["fabric_manager_runs"]:
         plan.steps.append("start the fabric manager")
 
 
@@ -220,7 +223,7 @@ def _warnings(node: Mapping[str, Any], present: Present | None, has_nouveau: boo
     if driver["runfile"]:
         message = f"Driver {present.version} is from NVIDIA's runfile. It is kept, and cannot be held or changed."
         yield Problem("driver_runfile", message, "To move to packages, run nvidia-uninstall on the idle node.")
-    if node["gpu"]["nvswitches"] and driver["kernel_part"] and driver["fabric_manager"] != present.version:
+    if has_fabric(node) and driver["kernel_part"] and driver["fabric_manager"] != present.version:
         message = f"The fabric manager is {driver['fabric_manager'] or 'missing'}, and the driver {present.version}."
         yield Problem(
             "fabric_manager_mismatch", f"{message} CUDA fails with error 802.", "site installs the equal one."

@@ -13,7 +13,7 @@ from .._packages.managers import needed_to_hold
 from .._packages.model import upstream
 from .._packages.staging import Store
 from .._system.files import read_text
-from . import change, family, kernels, reloading, setup, users, vgpu
+from . import bridge, change, family, kernels, reloading, setup, users, vgpu
 
 _RUNFILE_MARKS = ("/usr/bin/nvidia-uninstall", "/var/lib/nvidia/log")
 _DEVICE_FILES = ("/dev/nvidiactl", "/dev/nvidia-uvm")
@@ -27,6 +27,7 @@ def observe(hardware: GpuReport, services: Collection[str]) -> dict[str, Any]:
     running, boot = kernels.running(), kernels.next_boot()
     key, enrolled = kernels.signing_key() if hardware.secure_boot else (None, False)
     loaded = kernel.module_is_loaded()
+    releases, has_bridge = dict.fromkeys((running, boot)), bridge.is_present(hardware)
     addresses = [gpu.pci_address for gpu in hardware.devices if gpu.vendor == NVIDIA and gpu.pci_address]
     return {
         "vgpus": list(filter(vgpu.is_vgpu, addresses)),
@@ -39,7 +40,7 @@ def observe(hardware: GpuReport, services: Collection[str]) -> dict[str, Any]:
         "runfile": any(map(os.path.exists, _RUNFILE_MARKS)),
         "running_kernel": running,
         "boot_kernel": boot,
-        "modules": {release: kernel.on_disk_version(30, release=release) for release in dict.fromkeys((running, boot))},
+        "modules": {release: kernel.on_disk_version(30, release=release) for release in releases},
         "signing_key": key,
         "key_enrolled": enrolled,
         "loaded": loaded,
@@ -50,7 +51,8 @@ def observe(hardware: GpuReport, services: Collection[str]) -> dict[str, Any]:
         "options": read_text(setup.OPTIONS),
         "bars_nouveau": setup.bars_nouveau(),
         "unit": setup.installed_unit(),
-        "fabric_manager_runs": bool(hardware.nvswitches) and reloading.is_active(setup.FABRIC_MANAGER),
+        "bridge": bridge.observe(installed, releases) if has_bridge else None,
+        "fabric_manager_runs": bool(hardware.nvswitches or has_bridge) and reloading.is_active(setup.FABRIC_MANAGER),
         "repositories": store.manager.repositories() if store else [],
         "staged": _staged(store, installed) if store else None,
     }

@@ -8,7 +8,7 @@ from typing import Any
 
 from .._condor.daemons import find_daemons
 from .._condor.exclusion import without_excluded
-from .._driver import change, family, kernels, reloading, setup
+from .._driver import bridge, change, family, kernels, reloading, setup
 from .._driver.request import Request
 from .._gpu import kernel, loading
 from .._gpu.model import Device
@@ -31,6 +31,7 @@ class Work:
     services: list[str]
     bar_nouveau: bool
     set_aside: list[str]
+    bridge: bool
     load: bool
     require_way_back: bool
     may_reboot: bool
@@ -50,6 +51,8 @@ def prepare(work: Work, check_mode: bool) -> dict[str, Any]:
         nouveau_is_bound = any(gpu.kernel_driver in setup.NOUVEAU_MODULES for gpu in _cards_for_jobs(work))
         if work.bar_nouveau and not setup.bars_nouveau():
             setup.bar_nouveau(nouveau_is_bound)
+        if work.bridge:
+            bridge.load_modules()
         if setup.installed_unit() != work.unit:
             setup.install_unit(work.unit)
         if not kernel.module_is_loaded():
@@ -164,6 +167,7 @@ def _summary(store: Store | None) -> dict[str, Any]:
         "reload_owed": reloading.is_owed(),
         "options": read_text(setup.OPTIONS),
         "bars_nouveau": setup.bars_nouveau(),
+        "loads_bridge_modules": bridge.loads_at_boot(),
         "unit": setup.installed_unit(),
     }
 
@@ -175,6 +179,7 @@ def _preview(work: Work, store: Store | None) -> dict[str, Any]:
         **before,
         "options": setup.options_text(work.parameters),
         "bars_nouveau": before["bars_nouveau"] or work.bar_nouveau,
+        "loads_bridge_modules": before["loads_bridge_modules"] or work.bridge,
         "unit": work.unit,
         **({"fetched": work.request.version} if work.request else {}),
     }

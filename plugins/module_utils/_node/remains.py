@@ -15,7 +15,7 @@ from .._condor.config import Config
 from .._condor.tools import DAEMON_USER
 from .._containers import daemon_json
 from .._containers.locations import CDI_SPEC
-from .._driver import family, reloading, setup
+from .._driver import bridge, family, reloading, setup
 from .._mig import record as mig_record
 from .._packages.managers import find_manager
 from .._system.errors import Failure, Problem
@@ -120,11 +120,13 @@ def _find_units(found: Remains) -> None:
         message = "The MIG slices stay until the next boot or reload of the driver. Nothing makes them again then."
         found.notes.append(Problem("boot_left_to_site", message, "Make them at boot yourself, or turn MIG off."))
 
-    driver = present(setup.UNIT_LINK, setup.UNIT_FILE, *reloading.MARKS)
+    driver = present(setup.UNIT_LINK, setup.UNIT_FILE, bridge.AT_BOOT, *reloading.MARKS)
     found.add(Part("remove the unit that readies the driver at boot", driver, functools.partial(_stop, setup.UNIT)))
     if setup.UNIT_FILE in driver:
         message = "At the next boot HTCondor no longer waits for the driver, its device files and its services."
         remedy = f"Enable {setup.PERSISTENCE}, and {setup.FABRIC_MANAGER} on a node with NVSwitches."
+        if bridge.AT_BOOT in driver:
+            remedy += f" List {' and '.join(bridge.MODULES)} in a file in {bridge.AT_BOOT.parent}."
         found.notes.append(Problem("boot_left_to_site", message, remedy))
 
 

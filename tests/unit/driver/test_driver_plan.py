@@ -49,7 +49,7 @@ def node(*cards, system="debian 12", installed=None, secure_boot=False, bound_to
         "idle_work": False,
         "undoing": False,
         "driver": {
-            **dict.fromkeys(("fabric_manager", "signing_key", "options", "unit", "staged")),
+            **dict.fromkeys(("fabric_manager", "signing_key", "options", "unit", "staged", "bridge")),
             **dict.fromkeys(("runfile", "key_enrolled", "reload_owed", "reload_refused", "bars_nouveau"), False),
             **{key: [] for key in ("unheld", "unsound", "users", "repositories", "needed_to_hold", "vgpus")},
             **dict.fromkeys(("running_kernel", "boot_kernel"), KERNEL),

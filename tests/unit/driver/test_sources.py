@@ -24,7 +24,13 @@ def wanted(system, generation="hopper", *, nvswitches=0, architecture="x86_64", 
     driver = {"packages": {}, "kernel_part": None, "loaded": False, "modules": {}, "runfile": False, "vgpus": []}
     node = {
         "platform": platform(system, architecture),
-        "driver": {**driver, "boot_kernel": "new", "running_kernel": "old", "repositories": list(repositories)},
+        "driver": {
+            **driver,
+            "bridge": None,
+            "boot_kernel": "new",
+            "running_kernel": "old",
+            "repositories": list(repositories),
+        },
         "gpu": {"driver": {"library_version": None, "loaded_version": None}, "nvswitches": nvswitches},
     }
     card = {"name": "Card", "pci_id": "10de:0000", "architecture": generation, "healthy": False}
@@ -97,11 +103,6 @@ def test_compute_only_packages_which_the_node_will_recognise(system, asked, name
 )
 def test_the_fabric_manager_has_the_version_of_the_driver(system, source, version, name):
     assert wanted(system, nvswitches=4, source=source, version=version).request.packages[-1] == name
-
-
-def test_only_nvlink_5_gets_a_subnet_manager():
-    assert "nvlsm" in wanted("rocky 9.5", "blackwell", nvswitches=2).request.extras
-    assert "nvlsm" not in wanted("rocky 9.5", "hopper", nvswitches=4).request.extras
 
 
 @pytest.mark.parametrize(("system", "name"), [("ubuntu 24.04", "linux-headers"), ("rocky 9.5", "kernel-devel")])
