@@ -43,6 +43,9 @@ options:
             description: A branch or a whole version.
             type: str
             required: true
+          minimum:
+            description: The lowest version that will do.
+            type: str
           kernel_part:
             description: The package that has the modules or their source.
             type: str
@@ -139,6 +142,7 @@ _WORK: dict[str, Any] = {
         "type": "dict",
         "options": {
             "version": {"type": "str", "required": True},
+            "minimum": {"type": "str"},
             "kernel_part": {"type": "str", "required": True},
             "packages": _NAMES,
             "extras": _NAMES,

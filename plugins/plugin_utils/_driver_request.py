@@ -13,6 +13,7 @@ from ..module_utils._system.errors import Failure, Problem
 from ._driver_cards import refuse_other_drivers
 from ._driver_choice import SET_ASIDE_ADVICE, Cards
 from ._driver_fabric import bridge_packages, has_fabric
+from ._driver_floor import below_floor, floor_of, missed_floor
 from ._driver_sources import DISTRIBUTION, NVIDIA, Sources, find_sources
 from ._installation import Installation
 
@@ -67,7 +68,8 @@ def wanted_packages(
     # A vGPU's guest driver is none of the packages that we know.
     is_wrong = present and (kinds.objections(present.branch, present.modules) or (vgpus and present.kernel_part))
     if present and is_asked_for and (works or not is_wrong):
-        return _completion(node, present, settings)
+        floor = missed_floor(present.version, settings)
+        return _upgrade(node, present, floor, settings) if floor else _completion(node, present, settings)
 
     refuse_other_drivers(cards, vgpus)
     kinds.choose_modules(_branch(version) if version else None, modules)
@@ -80,7 +82,7 @@ def _replacement(node: Mapping[str, Any], cards: Cards, present: Present | None,
     version, modules = settings["nvidia_driver_version"], _asked(settings["nvidia_driver_modules"])
     why = "as asked"
     if present and not version and not cards.objections(present.branch, modules):
-        version = present.version
+        version = str(present.branch) if missed_floor(present.version, settings) else present.version
     source = _asked(settings["nvidia_driver_source"])
     if not source and node["driver"]["packages"]:
         source = sources.source_of(node["driver"]["packages"])
@@ -101,16 +103,43 @@ def _replacement(node: Mapping[str, Any], cards: Cards, present: Present | None,
     names = sources.packages(source, branch, modules)
     fabric = [sources.fabric_manager(source, branch)] if has_fabric(node) else []
     extras = names.extras + _bridge_packages(node, sources, source, settings)
-    origin = DISTRIBUTION if source == DISTRIBUTION else sources.repository(settings).url
     request = Request(
         version,
         names.kernel_part,
         names.others + fabric,
         extras,
         _headers(node, sources),
-        origin,
+        _origin(sources, source, settings),
         _advice(sources, source),
+        minimum=floor_of(version, settings),
     )
+    return Wanted(request, modules, why, _installation(node, sources, source, settings))
+
+
+def _upgrade(node: Mapping[str, Any], present: Present, floor: str, settings: Mapping[str, Any]) -> Wanted:
+    """Within the branch, the node's own packages move up, whether or not we would have chosen them."""
+    try:
+        _refuse_obstacles(node, present, settings)
+        sources = _sources(node)
+    except Failure as failure:
+        raise Failure(below_floor(present.version, floor), *failure.problems) from failure
+    installed, modules = node["driver"]["packages"], present.modules or family.OPEN
+    source = _asked(settings["nvidia_driver_source"]) or sources.source_of(installed)
+    # These must be on offer too. The rest of the family follows them.
+    packages = [name for name in sources.packages(source, present.branch, modules).others if name in installed]
+    if has_fabric(node):
+        packages.append(sources.fabric_manager(source, present.branch))
+    request = Request(
+        settings["nvidia_driver_version"] or str(present.branch),
+        str(present.kernel_part),
+        packages,
+        _bridge_packages(node, sources, source, settings),
+        _headers(node, sources) if "dkms" in str(present.kernel_part) else [],
+        _origin(sources, source, settings),
+        _advice(sources, source),
+        minimum=floor,
+    )
+    why = f"{present.version} is below the minimum, {floor}"
     return Wanted(request, modules, why, _installation(node, sources, source, settings))
 
 
@@ -204,6 +233,10 @@ def _sources(node: Mapping[str, Any]) -> Sources:
 def _bridge_packages(node: Mapping[str, Any], sources: Sources, source: str, settings: Mapping[str, Any]) -> list[str]:
     has_repository = sources.repository(settings).url in node["driver"]["repositories"]
     return bridge_packages(node, reaches_nvidia=source != DISTRIBUTION or has_repository)
+
+
+def _origin(sources: Sources, source: str, settings: Mapping[str, Any]) -> str:
+    return DISTRIBUTION if source == DISTRIBUTION else sources.repository(settings).url
 
 
 def _headers(node: Mapping[str, Any], sources: Sources) -> list[list[str]]:

@@ -6,10 +6,13 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ._driver_floor import floor_rules
+
 
 def driver_rules(values: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
     if (values["nvidia_driver_source"] == "mirror") != bool(values["nvidia_driver_mirror_url"]):
         yield "nvidia_driver_mirror_url", "goes with nvidia_driver_source: mirror", "Set both or neither."
+    yield from floor_rules(values)
     if values["nvidia_driver_boot_timeout"] < 1:
         yield "nvidia_driver_boot_timeout", "must be at least 1", "Allow the driver some seconds."
     for name, value in values["nvidia_driver_parameters"].items():

@@ -13,6 +13,7 @@ from ..module_utils._packages import staging
 from ..module_utils._system.errors import Failure, Problem
 from ._driver_cards import NodeCards
 from ._driver_fabric import has_fabric, plan_bridge_modules
+from ._driver_floor import unjudged_branch
 from ._driver_request import Present, Wanted, wanted_packages
 from ._installation import Installation
 from ._mig_guard import slices_at_risk
@@ -49,6 +50,8 @@ def plan_nvidia_driver(
     plan.work = _work(node, settings, wanted.request if wanted else None, has_nouveau)
     plan.work["set_aside"] = [card["pci_address"] for card in cards.set_aside]
     plan.problems = list(_warnings(node, present, has_nouveau))
+    version = wanted.request.version if wanted else present and present.version
+    plan.problems += unjudged_branch(version, settings) if version else ()
     if wanted:
         plan.blockers = _secure_boot_problems(node)
         plan.problems += cards.left_without_driver(int(wanted.request.version.partition(".")[0]), wanted.modules)

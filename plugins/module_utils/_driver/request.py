@@ -29,10 +29,17 @@ class Request:
     # An address, "distribution", or None for whichever repository has it.
     origin: str | None = None
     advice: str = ""
+    # The lowest version that will do.
+    minimum: str | None = None
 
     @property
     def fingerprint(self) -> str:
-        return digest(dataclasses.asdict(dataclasses.replace(self, advice="")))
+        """Without a minimum it is what earlier releases stored, so that a change in progress goes on."""
+        fields = dataclasses.asdict(dataclasses.replace(self, advice=""))
+        return digest({name: value for name, value in fields.items() if value or name != "minimum"})
+
+    def admits(self, version: str) -> bool:
+        return fits(version, self.version) and version_key(upstream(version)) >= version_key(self.minimum or "")
 
 
 @dataclass(frozen=True)
@@ -85,16 +92,21 @@ def resolve_request(request: Request, manager: Manager, kernels_with_headers: Se
 
 def _choose_version(request: Request, offers: Sequence[Offer], installed: Installed | None) -> str:
     """What is installed stays if it fits, so that a point release never comes unasked."""
-    if installed and fits(installed.version, request.version):
+    if installed and request.admits(installed.version):
         return installed.version
     versions = {offer.version for offer in offers if _comes_from(offer, request.origin)}
-    fitting = [version for version in versions if fits(version, request.version)]
+    fitting = [version for version in versions if request.admits(version)]
     if not fitting:
         offered = ", ".join(sorted({upstream(version) for version in versions}, key=version_key)[-12:])
-        message = (
-            f"No repository of the node has {request.kernel_part} {request.version}. On offer: {offered or 'none'}."
-        )
-        raise Failure(Problem("driver_unavailable", message, request.advice))
+        wanted, remedy = f"{request.kernel_part} {request.version}", request.advice
+        if request.minimum and any(fits(version, request.version) for version in versions):
+            wanted += f" at or above {request.minimum}"
+            remedy = (
+                "Update the mirror, or wait until the repository has that version. Or lower "
+                "nvidia_driver_minimum_version, or choose another branch with nvidia_driver_version."
+            )
+        message = f"No repository of the node has {wanted}. On offer: {offered or 'none'}."
+        raise Failure(Problem("driver_unavailable", message, remedy))
     return max(fitting, key=version_key)
 
 

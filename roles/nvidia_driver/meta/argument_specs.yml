@@ -11,6 +11,12 @@ argument_specs:
           - A branch such as V(580), or a whole version such as V(580.95.05). A node that is on the branch stays at its
             version. Quote a version with one dot, since YAML drops the last zero of V(565.50).
         type: str
+      nvidia_driver_minimum_version:
+        description:
+          - The lowest version that a node may have, one for each branch, as a list or as text with commas. A node below
+            it gets the newest version of its branch, and the others are left alone. Quote a version with one dot.
+        type: raw
+        default: []
       nvidia_driver_modules:
         description: The flavour of the kernel modules. V(auto) keeps the installed one, or picks by the cards.
         type: str
