@@ -1,12 +1,21 @@
 ---
 nodes:
-  # No driver yet, and NVSwitches.
+  # No driver yet, NVSwitches, and a display card that no driver of ours supports.
   hgx:
     htcondor: true
     packaged_driver: true
     hardware:
       gpus: [{model: h100, count: 2}]
-      other_devices: [nvswitch]
+      other_devices: [nvswitch, gt710]
+    vars:
+      startd_gpu_exclude: ["0000:c1:00.0"]
+  # An HGX B200 with no driver yet, in test_b200.py.
+  b200:
+    htcondor: true
+    packaged_driver: true
+    hardware:
+      gpus: [{model: b200, count: 2}]
+      other_devices: [nvlink_bridge, connectx7]
   # A driver that was installed by hand.
   drv:
     htcondor: true

@@ -47,7 +47,9 @@ WantedBy=multi-user.target
 
 def packages(built: Path, multiarch: str) -> list[Package]:
     """`built` holds what the emulator's Makefile makes."""
-    return [package for version in FLAWS for package in _release(version, built, f"usr/lib/{multiarch}")]
+    drivers = [package for version in FLAWS for package in _release(version, built, f"usr/lib/{multiarch}")]
+    # No other package depends on the subnet manager, and its version is its own.
+    return [*drivers, Package("nvlsm", "2025.06.6-1", files={"opt/nvidia/nvlsm/sbin/nvlsm": "#!/bin/sh\n"})]
 
 
 def _release(version: str, built: Path, libraries: str) -> list[Package]:

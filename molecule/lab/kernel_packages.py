@@ -35,12 +35,14 @@ done
 
 def packages(work: Path) -> list[Package]:
     # dkms takes a kernel with no module of its own for a removed one, and deletes its index.
-    module = work / "nouveau.ko"
-    host.run("gcc", "-xc", "-c", "-o", module, "-", stdin=f'{_MODULE_H}MODULE_INFO(name, "nouveau");\n')
+    modules = [work / f"{name}.ko" for name in ("nouveau", "mlx5_ib", "ib_umad")]
+    for module in modules:
+        host.run("gcc", "-xc", "-c", "-o", module, "-", stdin=f'{_MODULE_H}MODULE_INFO(name, "{module.stem}");\n')
     native = architecture()
     return [
         Package("initramfs-tools", "1", files={"usr/sbin/update-initramfs": _UPDATE_INITRAMFS}),
-        *(package for release in (RUNNING, NEWER) for package in (_image(release, module), _headers(release))),
+        Package("infiniband-diags", "1", files={"usr/sbin/ibstat": "#!/bin/sh\n"}),
+        *(package for release in (RUNNING, NEWER) for package in (_image(release, modules), _headers(release))),
         *(Package(f"linux-{kind}-{native}", "1", {"Depends": _name(kind, RUNNING)}) for kind in ("image", "headers")),
     ]
 
@@ -53,10 +55,10 @@ def _hooks(folder: str, release: str) -> str:
     return f"[ ! -d /etc/kernel/{folder} ] || run-parts --report --exit-on-error --arg={release} /etc/kernel/{folder}"
 
 
-def _image(release: str, module: Path) -> Package:
+def _image(release: str, modules: list[Path]) -> Package:
     files: dict[str, str | Path] = {f"boot/{name}-{release}": "# Stand-in\n" for name in ("vmlinuz", "config")}
     files.update({f"usr/lib/modules/{release}/modules.{name}": "" for name in ("order", "builtin", "builtin.modinfo")})
-    files[f"usr/lib/modules/{release}/kernel/{module.name}"] = module
+    files.update({f"usr/lib/modules/{release}/kernel/{module.name}": module for module in modules})
     scripts = {
         "postinst": f"depmod {release}\n{_hooks('postinst.d', release)}\nupdate-initramfs -c -k {release}",
         "prerm": _hooks("prerm.d", release),

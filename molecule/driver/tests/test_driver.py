@@ -87,6 +87,7 @@ def test_a_driver_is_chosen_installed_or_kept(site, nodes):
     assert loaded(hgx) == ("590.48.01", "open")
     assert is_whole(hgx, "590.48.01")
     assert len(jobs.gpu_report(hgx, 2)["cuda"]) == 2
+    assert jobs.machine_ad(hgx)["GPUFleetDiscovery"] == "ok"
 
     assert is_whole(drv, "580.95.05")
     assert "nvidia-fabricmanager" in packages(hgx).keys() - packages(drv).keys() - packages(nouv).keys()
@@ -109,7 +110,7 @@ def test_packages_are_fetched_while_jobs_run_and_changed_once_they_have_ended(la
         drv={"nvidia_driver_version": "590.44.01"},
         hgx={},
         nouv={"gpufleet_allow_reboot": "true"},
-        image={"nvidia_driver_version": "580.105.08"},
+        image={"nvidia_driver_version": None, "nvidia_driver_minimum_version": "590.44.01, 580.100.01"},
     )
     assert (packages(drv), is_closed(drv), held.is_alive()) == (before, True, True)
     fetched = drv.run("ls /var/lib/gpufleet/packages/driver").stdout
@@ -120,6 +121,7 @@ def test_packages_are_fetched_while_jobs_run_and_changed_once_they_have_ended(la
     assert is_whole(hgx, "590.48.01")
     assert loaded(nouv) == ("590.48.01", "open")
     assert len(jobs.pool_gpus(nouv)) == 1
+    assert "580.95.05 is below the minimum, 580.100.01" in run.output
     assert loaded(image) == ("580.105.08", "proprietary")
 
     held.finish()

@@ -71,6 +71,7 @@ MODELS = {
     "b200": Model("NVIDIA B200", 0x2901, 10, (10, 0), 183359, 148, 1965, 1000, 5, "97.00.88.00.0F", nvlinks=18),
 }
 
+_CONNECTX_7 = (0x15B3, 0x1021, 0x020700, "mlx5_core")
 # Vendor, device, class and kernel driver.
 OTHER_DEVICES = {
     "nvswitch": (NVIDIA, 0x22A3, 0x068000, "nvidia-nvswitch"),
@@ -79,7 +80,15 @@ OTHER_DEVICES = {
     "amd_mi210": (0x1002, 0x740F, 0x038000, "amdgpu"),
     "amd_mi300x": (0x1002, 0x74A1, 0x120000, "amdgpu"),
     "ethernet": (0x8086, 0x1572, 0x020000, "i40e"),
+    "gt710": (NVIDIA, 0x128B, VGA_CLASS, "nouveau"),
+    "connectx7": _CONNECTX_7,
+    "nvlink_bridge": _CONNECTX_7,
 }
+
+# The vendor's own field in the vital product data of each function. By NVIDIA's Fabric Manager guide, an HGX B200 or
+# B300 shows no NVSwitch, but four functions of a ConnectX-7, and only two of them differ from an adapter's.
+_ADAPTER, _SWITCH_MANAGEMENT = "MLX:MN=MLNX:CSKU=V2:UUID=V3:PCI=V0", "MLX:MN=MLNX:CSKU=V2:UUID=V3:PCI=V0:SMDL=SW_MNG"
+PRODUCT_DATA = {"connectx7": [_ADAPTER], "nvlink_bridge": [_SWITCH_MANAGEMENT] * 2 + [_ADAPTER] * 2}
 
 # Function number, device and class of what shares a card with its GPU.
 CARD_FUNCTIONS = {"audio": (1, 0x1AEF, 0x040300), "usb": (2, 0x1AD6, 0x0C0330)}

@@ -96,6 +96,8 @@ def parse(description: dict[str, Any]) -> Node:
     _choose("flavour", node.driver.flavour, ("proprietary", "open"))
     for device in node.other_devices:
         _choose("device", device, OTHER_DEVICES)
+    if "nvswitch" in node.other_devices and any(gpu.model is MODELS["b200"] for gpu in node.gpus):
+        raise ValueError("a b200's NVSwitches are not on the PCI bus; give it an nvlink_bridge")
     for fault in node.faults:
         _choose("fault", fault.kind, ("hang", "crash", "error", "missing_symbol"))
         _choose("library", fault.library, (None, "nvml", "cuda", "jit"))

@@ -7,13 +7,14 @@ import json
 import os
 import shutil
 import stat
+import struct
 from collections.abc import Mapping
 from pathlib import Path
 
 import kernel_module
 import library_state
 import mig_state
-from catalog import CARD_FUNCTIONS, NVIDIA, OTHER_DEVICES, THREE_D_CLASS, VGA_CLASS
+from catalog import CARD_FUNCTIONS, NVIDIA, OTHER_DEVICES, PRODUCT_DATA, THREE_D_CLASS, VGA_CLASS
 from description import Node, parse
 
 # A copy for mig_control.py.
@@ -94,7 +95,17 @@ def write_pci(node: Node, pci: Path) -> None:
             number, device, pci_class = CARD_FUNCTIONS[function]
             _pci_function(pci, f"{gpu.pci_address[:-1]}{number}", NVIDIA, device, pci_class, None)
     for position, name in enumerate(node.other_devices):
-        _pci_function(pci, f"0000:{0xC0 + position:02x}:00.0", *OTHER_DEVICES[name])
+        for number, vendor_field in enumerate(PRODUCT_DATA.get(name, [""])):
+            directory = _pci_function(pci, f"0000:{0xC0 + position:02x}:00.{number}", *OTHER_DEVICES[name])
+            if vendor_field:
+                (directory / "vpd").write_bytes(_vital_product_data(b"ConnectX-7", vendor_field.encode()))
+
+
+def _vital_product_data(name: bytes, vendor_field: bytes) -> bytes:
+    """As the PCI specification lays it out: a name, the read-only fields with their checksum, and an end tag."""
+    fields = b"VA%c%bRV\x01" % (len(vendor_field), vendor_field)
+    data = b"\x82%b%b\x90%b%b" % (struct.pack("<H", len(name)), name, struct.pack("<H", len(fields) + 1), fields)
+    return data + bytes([-sum(data) % 256, 0x78])
 
 
 def write_proc(node: Node, proc: Path) -> None:

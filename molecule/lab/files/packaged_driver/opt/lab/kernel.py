@@ -63,13 +63,14 @@ class Kernel:
             self._load_driver()
         elif name != "nouveau":
             _modinfo(name)
-            self.load("nvidia")
+            if name.startswith("nvidia"):
+                self.load("nvidia")
         self.modules.append(name)
 
     def unload(self, name: str) -> None:
         if name not in self.modules:
             return
-        if IN_USE.exists() or self.holders(name) or (name != "nouveau" and _has_users(name)):
+        if IN_USE.exists() or self.holders(name) or (name.startswith("nvidia") and _has_users(name)):
             raise RefusalError(f"FATAL: Module {name} is in use.")
         self.modules.remove(name)
         if name == "nvidia":
@@ -155,7 +156,7 @@ def _describe(kernel: Kernel) -> dict[str, Any]:
     unsupported = {"v100"} if kernel.flavour == "open" else {"b200"}
     if int((kernel.version or "0").split(".")[0]) > 580:
         unsupported.add("v100")
-    no_fabric = "nvswitch" in node.get("other_devices", []) and not kernel.fabric
+    no_fabric = bool({"nvswitch", "nvlink_bridge"} & set(node.get("other_devices", []))) and not kernel.fabric
     for gpu in gpus:
         if "nouveau" in kernel.modules and not kernel.version:
             gpu.setdefault("bound_to", "nouveau")
@@ -191,7 +192,7 @@ def _list_modules(kernel: Kernel) -> None:
         (folder / "holders").mkdir(parents=True)
         (folder / "initstate").write_text("live\n")
         (folder / "refcnt").write_text(f"{len(holders)}\n")
-        if name != "nouveau":
+        if name.startswith("nvidia"):
             (folder / "version").write_text(f"{kernel.version}\n")
         for holder in holders:
             (folder / "holders" / holder).symlink_to(f"../../{holder}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import os
+import re
 import signal
 import sys
 from pathlib import Path
@@ -33,8 +34,12 @@ def main(words: list[str], version: str = "") -> None:
 
 
 def _boot() -> None:
-    """Loads what udev would."""
+    """Loads what udev and systemd-modules-load would."""
     with kernel.changing(force=True) as state, contextlib.suppress(RefusalError):
+        for file in sorted(Path("/etc/modules-load.d").glob("*.conf")):
+            for name in re.findall(r"(?m)^[\w-]+$", file.read_text()):
+                with contextlib.suppress(RefusalError):
+                    state.load(name)
         if kernel.hardware().get("nouveau") and not kernel.settings("blacklist", "nouveau"):
             state.load("nouveau")
         if Path("/usr/sbin/modinfo").exists() and not kernel.settings("blacklist", "nvidia"):
@@ -77,7 +82,10 @@ def _persist() -> None:
 
 def _manage_fabric(version: str) -> None:
     loaded = _hold_driver()
-    if "nvswitch" not in kernel.hardware().get("other_devices", []):
+    devices = kernel.hardware().get("other_devices", [])
+    if "nvlink_bridge" in devices:
+        _require_subnet_manager()
+    elif "nvswitch" not in devices:
         raise RefusalError("request to query NVSwitch device information failed: Nothing to do [NV_WARN_NOTHING_TO_DO]")
     if loaded != version:
         raise RefusalError(
@@ -88,6 +96,15 @@ def _manage_fabric(version: str) -> None:
     _run_until_stopped()
     with kernel.changing() as state:
         state.fabric = False
+
+
+def _require_subnet_manager() -> None:
+    """What NVIDIA's start script asks for on an NVLink 5 board. udev loads mlx5_ib, but not ib_umad."""
+    if "ib_umad" not in kernel.current().modules:
+        raise RefusalError('Kernel module "ib_umad" has not been loaded, fabric manager cannot be started')
+    for program in ("/usr/sbin/ibstat", "/opt/nvidia/nvlsm/sbin/nvlsm"):
+        if not os.path.exists(program):
+            raise RefusalError(f'"{program}" does not exist')
 
 
 def _hold_driver() -> str:
