@@ -8,26 +8,27 @@
 #include "faults.h"
 #include "state.h"
 
+#define ERROR(code, text) {code, #code, text}
 static const struct {
     int code;
     const char *name, *text;
 } errors[] = {
-    {CUDA_SUCCESS, "CUDA_SUCCESS", "no error"},
-    {CUDA_INVALID_VALUE, "CUDA_ERROR_INVALID_VALUE", "invalid argument"},
-    {CUDA_NOT_INITIALIZED, "CUDA_ERROR_NOT_INITIALIZED", "initialization error"},
-    {CUDA_NO_DEVICE, "CUDA_ERROR_NO_DEVICE", "no CUDA-capable device is detected"},
-    {CUDA_INVALID_DEVICE, "CUDA_ERROR_INVALID_DEVICE", "invalid device ordinal"},
-    {CUDA_OUT_OF_MEMORY, "CUDA_ERROR_OUT_OF_MEMORY", "out of memory"},
-    {CUDA_DEVICE_UNAVAILABLE, "CUDA_ERROR_DEVICE_UNAVAILABLE", "CUDA-capable device(s) is/are busy or unavailable"},
-    {CUDA_INVALID_CONTEXT, "CUDA_ERROR_INVALID_CONTEXT", "invalid device context"},
-    {CUDA_INVALID_PTX, "CUDA_ERROR_INVALID_PTX", "a PTX JIT compilation failed"},
-    {CUDA_JIT_COMPILER_NOT_FOUND, "CUDA_ERROR_JIT_COMPILER_NOT_FOUND", "PTX JIT compiler library not found"},
-    {CUDA_NOT_FOUND, "CUDA_ERROR_NOT_FOUND", "named symbol not found"},
-    {CUDA_ILLEGAL_ADDRESS, "CUDA_ERROR_ILLEGAL_ADDRESS", "an illegal memory access was encountered"},
-    {CUDA_LAUNCH_FAILED, "CUDA_ERROR_LAUNCH_FAILED", "unspecified launch failure"},
-    {CUDA_SYSTEM_NOT_READY, "CUDA_ERROR_SYSTEM_NOT_READY", "system not yet initialized"},
-    {CUDA_DRIVER_MISMATCH, "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH", "driver and library versions differ"},
-    {CUDA_UNKNOWN, "CUDA_ERROR_UNKNOWN", "unknown error"},
+    ERROR(CUDA_SUCCESS, "no error"),
+    ERROR(CUDA_ERROR_INVALID_VALUE, "invalid argument"),
+    ERROR(CUDA_ERROR_NOT_INITIALIZED, "initialization error"),
+    ERROR(CUDA_ERROR_NO_DEVICE, "no CUDA-capable device is detected"),
+    ERROR(CUDA_ERROR_INVALID_DEVICE, "invalid device ordinal"),
+    ERROR(CUDA_ERROR_OUT_OF_MEMORY, "out of memory"),
+    ERROR(CUDA_ERROR_DEVICE_UNAVAILABLE, "CUDA-capable device(s) is/are busy or unavailable"),
+    ERROR(CUDA_ERROR_INVALID_CONTEXT, "invalid device context"),
+    ERROR(CUDA_ERROR_INVALID_PTX, "a PTX JIT compilation failed"),
+    ERROR(CUDA_ERROR_JIT_COMPILER_NOT_FOUND, "PTX JIT compiler library not found"),
+    ERROR(CUDA_ERROR_NOT_FOUND, "named symbol not found"),
+    ERROR(CUDA_ERROR_ILLEGAL_ADDRESS, "an illegal memory access was encountered"),
+    ERROR(CUDA_ERROR_LAUNCH_FAILED, "unspecified launch failure"),
+    ERROR(CUDA_ERROR_SYSTEM_NOT_READY, "system not yet initialized"),
+    ERROR(CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, "driver and library versions differ"),
+    ERROR(CUDA_ERROR_UNKNOWN, "unknown error"),
 };
 
 struct devices {
@@ -96,7 +97,7 @@ static int apply_visible_devices(struct devices *gpus)
             break;
         for (int index = 0; index < chosen.count; index++)
             if (chosen.list[index].gpu == device.gpu && chosen.list[index].instance == device.instance)
-                return CUDA_INVALID_DEVICE;
+                return CUDA_ERROR_INVALID_DEVICE;
         chosen.list[chosen.count++] = device;
     }
     *gpus = chosen;
@@ -124,7 +125,7 @@ static struct devices apply_mig(const struct devices *chosen)
 EXPORT int cuInit(unsigned flags)
 {
     if (flags)
-        return CUDA_INVALID_VALUE;
+        return CUDA_ERROR_INVALID_VALUE;
     if (visible.count)
         return CUDA_SUCCESS;
     state_load();
@@ -133,22 +134,22 @@ EXPORT int cuInit(unsigned flags)
         return error;
     const char *loaded = state_text("driver.loaded");
     if (!loaded)
-        return CUDA_NO_DEVICE;
+        return CUDA_ERROR_NO_DEVICE;
     if (strcmp(loaded, library_version()))
-        return CUDA_DRIVER_MISMATCH;
+        return CUDA_ERROR_SYSTEM_DRIVER_MISMATCH;
 
     struct devices gpus = working_gpus();
     if ((error = apply_visible_devices(&gpus)))
         return error;
     visible = apply_mig(&gpus);
-    return visible.count ? CUDA_SUCCESS : CUDA_NO_DEVICE;
+    return visible.count ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
 }
 
 int check_ordinal(int ordinal)
 {
     if (!visible.count)
-        return CUDA_NOT_INITIALIZED;
-    return ordinal >= 0 && ordinal < visible.count ? CUDA_SUCCESS : CUDA_INVALID_DEVICE;
+        return CUDA_ERROR_NOT_INITIALIZED;
+    return ordinal >= 0 && ordinal < visible.count ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
 }
 
 const char *property(int ordinal, const char *key)
@@ -157,12 +158,12 @@ const char *property(int ordinal, const char *key)
     return own ? own : device_text(whole(visible.list[ordinal]), key);
 }
 
-static void parse_uuid(const char *text, unsigned char uuid[16])
+static void parse_uuid(const char *text, struct cuda_uuid *uuid)
 {
     text += strlen("GPU-");
     for (int byte = 0; byte < 16; byte++, text += 2) {
         text += *text == '-';
-        sscanf(text, "%2hhx", &uuid[byte]);
+        sscanf(text, "%2hhx", &uuid->bytes[byte]);
     }
 }
 
@@ -197,7 +198,7 @@ EXPORT int cuDeviceGetName(char *name, int size, int device)
 }
 
 /* For a MIG instance this is its GPU's UUID. Only the second version names the instance. */
-EXPORT int cuDeviceGetUuid(unsigned char uuid[16], int device)
+EXPORT int cuDeviceGetUuid(struct cuda_uuid *uuid, int device)
 {
     int error = check_ordinal(device);
     if (!error)
@@ -205,7 +206,7 @@ EXPORT int cuDeviceGetUuid(unsigned char uuid[16], int device)
     return error;
 }
 
-EXPORT int cuDeviceGetUuid_v2(unsigned char uuid[16], int device)
+EXPORT int cuDeviceGetUuid_v2(struct cuda_uuid *uuid, int device)
 {
     int error = check_ordinal(device);
     if (!error)
@@ -238,21 +239,21 @@ EXPORT int cuDeviceGetAttribute(int *value, int attribute, int device)
     if (error)
         return error;
     switch (attribute) {
-    case 10: *value = 32; break; /* warp size */
-    case 13: *value = number(property(device, "clock_mhz")) * 1000; break;
-    case 16: *value = number(property(device, "multiprocessors")); break;
-    case 32: *value = number(property(device, "ecc_enabled")); break;
-    case 75: *value = number(property(device, "capability_major")); break;
-    case 76: *value = number(property(device, "capability_minor")); break;
-    default: return CUDA_INVALID_VALUE;
+    case CU_DEVICE_ATTRIBUTE_WARP_SIZE: *value = 32; break;
+    case CU_DEVICE_ATTRIBUTE_CLOCK_RATE: *value = number(property(device, "clock_mhz")) * 1000; break;
+    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = number(property(device, "multiprocessors")); break;
+    case CU_DEVICE_ATTRIBUTE_ECC_ENABLED: *value = number(property(device, "ecc_enabled")); break;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = number(property(device, "capability_major")); break;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *value = number(property(device, "capability_minor")); break;
+    default: return CUDA_ERROR_INVALID_VALUE;
     }
     return CUDA_SUCCESS;
 }
 
 EXPORT int cuDeviceComputeCapability(int *major, int *minor, int device)
 {
-    int error = cuDeviceGetAttribute(major, 75, device);
-    return error ? error : cuDeviceGetAttribute(minor, 76, device);
+    int error = cuDeviceGetAttribute(major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
+    return error ? error : cuDeviceGetAttribute(minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
 }
 
 static int describe_error(int code, bool by_name, const char **text)
@@ -261,7 +262,7 @@ static int describe_error(int code, bool by_name, const char **text)
     for (size_t index = 0; index < sizeof errors / sizeof *errors; index++)
         if (errors[index].code == code)
             *text = by_name ? errors[index].name : errors[index].text;
-    return *text ? CUDA_SUCCESS : CUDA_INVALID_VALUE;
+    return *text ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
 EXPORT int cuGetErrorName(int code, const char **name)

@@ -23,7 +23,7 @@ static struct {
 
 static int check_context(void)
 {
-    return context.exists ? context.error : CUDA_INVALID_CONTEXT;
+    return context.exists ? context.error : CUDA_ERROR_INVALID_CONTEXT;
 }
 
 static bool has_fault(int device, const char *kind)
@@ -49,7 +49,7 @@ EXPORT int cuCtxCreate_v2(void **handle, unsigned flags, int device)
     if (error)
         return error;
     if (has_fault(device, "in_use"))
-        return CUDA_DEVICE_UNAVAILABLE;
+        return CUDA_ERROR_DEVICE_UNAVAILABLE;
     context.exists = true;
     context.device = device;
     *handle = &context;
@@ -66,7 +66,7 @@ EXPORT int cuCtxSynchronize(void)
 EXPORT int cuCtxDestroy_v2(void *handle)
 {
     if (handle != &context || !context.exists)
-        return CUDA_INVALID_CONTEXT;
+        return CUDA_ERROR_INVALID_CONTEXT;
     while (context.allocations)
         free(context.memory[--context.allocations].start);
     memset(&context, 0, sizeof context);
@@ -80,7 +80,7 @@ EXPORT int cuMemAlloc_v2(uint64_t *address, size_t size)
         return error;
     char *start = context.allocations < MAX_ALLOCATIONS ? calloc(size, 1) : NULL;
     if (!start)
-        return CUDA_OUT_OF_MEMORY;
+        return CUDA_ERROR_OUT_OF_MEMORY;
     context.memory[context.allocations].start = start;
     context.memory[context.allocations++].size = size;
     *address = (uintptr_t)start;
@@ -93,7 +93,7 @@ EXPORT int cuMemcpyDtoH_v2(void *to, uint64_t from, size_t size)
     if (error)
         return error;
     if (!is_allocated((void *)(uintptr_t)from, size))
-        return CUDA_INVALID_VALUE;
+        return CUDA_ERROR_INVALID_VALUE;
     memcpy(to, (void *)(uintptr_t)from, size);
     return CUDA_SUCCESS;
 }
@@ -105,13 +105,13 @@ EXPORT int cuModuleLoadData(char **module, const char *text)
         return error;
     const char *entry = ptx_find_entry(text, NULL);
     if (!entry || ptx_run(entry, &(struct ptx_thread){0}) != PTX_DONE)
-        return CUDA_INVALID_PTX;
-    return (*module = strdup(text)) ? CUDA_SUCCESS : CUDA_OUT_OF_MEMORY;
+        return CUDA_ERROR_INVALID_PTX;
+    return (*module = strdup(text)) ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
 EXPORT int cuModuleGetFunction(const char **function, const char *module, const char *name)
 {
-    return (*function = ptx_find_entry(module, name)) ? CUDA_SUCCESS : CUDA_NOT_FOUND;
+    return (*function = ptx_find_entry(module, name)) ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 
 EXPORT int cuLaunchKernel(const char *function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
@@ -122,15 +122,15 @@ EXPORT int cuLaunchKernel(const char *function, unsigned grid_x, unsigned grid_y
     if (error)
         return error;
     if (grid_y != 1 || grid_z != 1 || block_y != 1 || block_z != 1 || shared_bytes || stream || !parameters || extra)
-        return CUDA_INVALID_VALUE;
+        return CUDA_ERROR_INVALID_VALUE;
     for (unsigned index = 0; index < grid_x * block_x && !context.error; index++) {
         struct ptx_thread thread = {index / block_x, block_x, index % block_x, parameters, is_allocated};
         enum ptx_outcome outcome = ptx_run(function, &thread);
         if (outcome != PTX_DONE)
-            context.error = outcome == PTX_ILLEGAL_ADDRESS ? CUDA_ILLEGAL_ADDRESS : CUDA_INVALID_PTX;
+            context.error = outcome == PTX_ILLEGAL_ADDRESS ? CUDA_ERROR_ILLEGAL_ADDRESS : CUDA_ERROR_INVALID_PTX;
     }
     if (has_fault(context.device, "launch_failed"))
-        context.error = CUDA_LAUNCH_FAILED;
+        context.error = CUDA_ERROR_LAUNCH_FAILED;
     if (has_fault(context.device, "wrong_result") && context.allocations)
         context.memory[0].start[context.memory[0].size / 2] ^= 1;
     return CUDA_SUCCESS;

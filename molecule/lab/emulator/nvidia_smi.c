@@ -6,14 +6,13 @@
 
 #include "nvml.h"
 
-#define FUNCTION_NOT_FOUND 13
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
 
 static void *library;
 
 /* Calls an NVML function by name, since an older library may lack it. */
 #define NVML(function, ...) \
-    (dlsym(library, #function) ? ((int (*)())dlsym(library, #function))(__VA_ARGS__) : FUNCTION_NOT_FOUND)
+    (dlsym(library, #function) ? ((int (*)())dlsym(library, #function))(__VA_ARGS__) : NVML_ERROR_FUNCTION_NOT_FOUND)
 
 static const char *const on_off[] = {"Disabled", "Enabled"};
 static const char *const yes_no[] = {"No", "Yes"};
@@ -32,7 +31,7 @@ static const char *error_text(int error)
 static void element(const char *tag, int error, const char *text)
 {
     if (error)
-        text = error == NVML_NOT_SUPPORTED || error == FUNCTION_NOT_FOUND ? "N/A" : error_text(error);
+        text = error == NVML_ERROR_NOT_SUPPORTED || error == NVML_ERROR_FUNCTION_NOT_FOUND ? "N/A" : error_text(error);
     printf("\t\t<%s>", tag);
     for (; *text; text++) {
         if (*text == '<' || *text == '&')
@@ -88,8 +87,8 @@ static void print_mig(nvml_handle gpu)
 static void print_pci(nvml_handle gpu, const struct nvml_pci *pci)
 {
     unsigned value = 0;
-    printf("\t\t<pci>\n\t\t<pci_device_id>%08X</pci_device_id>\n", pci->device_id);
-    element("pci_bus_id", 0, pci->bus_id);
+    printf("\t\t<pci>\n\t\t<pci_device_id>%08X</pci_device_id>\n", pci->pciDeviceId);
+    element("pci_bus_id", 0, pci->busId);
     puts("\t\t<pci_gpu_link_info>\n\t\t<pcie_gen>");
     NUMBER("max_link_gen", NVML(nvmlDeviceGetMaxPcieLinkGeneration, gpu, &value), value, "");
     NUMBER("current_link_gen", NVML(nvmlDeviceGetCurrPcieLinkGeneration, gpu, &value), value, "");
@@ -128,7 +127,7 @@ static void print_memory_repairs(nvml_handle gpu)
         unsigned count = 0;
         int error = NVML(nvmlDeviceGetRetiredPages, gpu, cause, &count, NULL);
         printf("\t\t<%s>\n", causes[cause]);
-        number_element("retired_count", error == NVML_INSUFFICIENT_SIZE ? 0 : error, count, "");
+        number_element("retired_count", error == NVML_ERROR_INSUFFICIENT_SIZE ? 0 : error, count, "");
         printf("\t\t</%s>\n", causes[cause]);
     }
     WORD("pending_retirement", NVML(nvmlDeviceGetRetiredPagesPendingStatus, gpu, &pending), pending, yes_no);
@@ -152,14 +151,15 @@ static void print_fabric(nvml_handle gpu)
     struct nvml_fabric fabric = {0};
     puts("\t\t<fabric>");
     WORD("state", NVML(nvmlDeviceGetGpuFabricInfo, gpu, &fabric), fabric.state, fabric_states);
-    element("status", fabric.state == 3 ? 0 : NVML_NOT_SUPPORTED, error_text(fabric.status));
+    bool completed = fabric.state == NVML_GPU_FABRIC_STATE_COMPLETED;
+    element("status", completed ? 0 : NVML_ERROR_NOT_SUPPORTED, error_text(fabric.status));
     puts("\t\t</fabric>");
 }
 
 static void print_xml(nvml_handle gpu, const struct nvml_pci *pci)
 {
     unsigned value = 0;
-    printf("\t<gpu id=\"%s\">\n", pci->bus_id);
+    printf("\t<gpu id=\"%s\">\n", pci->busId);
     TEXT("product_name", nvmlDeviceGetName);
     WORD("product_architecture", NVML(nvmlDeviceGetArchitecture, gpu, &value), value, architectures);
     WORD("persistence_mode", NVML(nvmlDeviceGetPersistenceMode, gpu, &value), value, on_off);
@@ -218,9 +218,9 @@ static void print_capability(nvml_handle gpu, const struct nvml_pci *pci)
     unsigned index = 0;
     (void)NVML(nvmlDeviceGetIndex, gpu, &index);
     if (NVML(nvmlDeviceGetCudaComputeCapability, gpu, &major, &minor))
-        printf("%s, %u, [N/A]\n", pci->bus_id, index);
+        printf("%s, %u, [N/A]\n", pci->busId, index);
     else
-        printf("%s, %u, %d.%d\n", pci->bus_id, index, major, minor);
+        printf("%s, %u, %d.%d\n", pci->busId, index, major, minor);
 }
 
 static int initialize(void)
@@ -232,11 +232,11 @@ static int initialize(void)
         return 12;
     }
     int error = NVML(nvmlInit_v2);
-    if (error == NVML_DRIVER_NOT_LOADED)
+    if (error == NVML_ERROR_DRIVER_NOT_LOADED)
         puts("NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver.");
     else if (error)
         printf("Failed to initialize NVML: %s\n", error_text(error));
-    if (error == NVML_VERSION_MISMATCH && !NVML(nvmlSystemGetNVMLVersion, version, 80u) &&
+    if (error == NVML_ERROR_LIB_RM_VERSION_MISMATCH && !NVML(nvmlSystemGetNVMLVersion, version, 80u) &&
         sscanf(version, "%*d.%d.%d", &branch, &release) == 2)
         printf("NVML library version: %d.%d\n", branch, release);
     return error > 255 ? 255 : error;
@@ -250,13 +250,13 @@ static int report(void (*print)(nvml_handle, const struct nvml_pci *), const cha
     unsigned attached = 0;
     (void)NVML(nvmlDeviceGetCount_v2, &attached);
     unsigned count = only && attached ? 1 : attached;
-    int error = count ? NVML_SUCCESS : NVML_NOT_FOUND;
+    int error = count ? NVML_SUCCESS : NVML_ERROR_NOT_FOUND;
     for (unsigned index = 0; !error && index < count; index++) {
         error = only ? NVML(nvmlDeviceGetHandleByPciBusId_v2, only, &gpus[index])
                      : NVML(nvmlDeviceGetHandleByIndex_v2, index, &gpus[index]);
         if (!error)
             error = NVML(nvmlDeviceGetPciInfo_v3, gpus[index], &addresses[index]);
-        if (error && error != NVML_NOT_FOUND) {
+        if (error && error != NVML_ERROR_NOT_FOUND) {
             printf("Unable to determine the device handle for GPU%u: %s\n", index, error_text(error));
             return error > 255 ? 255 : error;
         }

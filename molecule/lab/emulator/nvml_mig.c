@@ -9,7 +9,6 @@
 #include "nvml.h"
 #include "state.h"
 
-#define PROFILES 17
 #define GPU_INSTANCES 15
 #define FIRST_BRANCH_TO_LIST_WHILE_OFF 550
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
@@ -19,20 +18,26 @@ struct placement {
 };
 
 struct profile_info {
-    unsigned version, id, peer_to_peer, slices, count, multiprocessors, engines[5];
-    unsigned long long memory_mib;
+    unsigned version, id, isP2pSupported, sliceCount, instanceCount, multiprocessorCount, unused[5];
+    unsigned long long memorySizeMB;
     char name[96];
 };
 
 struct compute_profile_info {
-    unsigned version, id, slices, count, multiprocessors, engines[5];
+    unsigned version, id, sliceCount, instanceCount, multiprocessorCount, unused[5];
     char name[96];
 };
 
 struct instance_info {
     nvml_handle device;
-    unsigned id, profile;
+    unsigned id, profileId;
     struct placement placement;
+};
+
+enum {
+    NVML_GPU_INSTANCE_PROFILE_COUNT = 18,
+    nvmlGpuInstanceProfileInfo_v2 = VERSIONED(sizeof(struct profile_info), 2),
+    nvmlComputeInstanceProfileInfo_v2 = VERSIONED(sizeof(struct compute_profile_info), 2),
 };
 
 struct profile {
@@ -49,7 +54,7 @@ struct instance {
 
 static struct instance handles[MAX_GPUS][GPU_INSTANCES][1 + MAX_INSTANCES];
 /* By NVML_COMPUTE_INSTANCE_PROFILE_*, which is also the profile's id. */
-static const unsigned compute_slices[] = {1, 2, 3, 4, 7, 8, 6, 0};
+static const unsigned compute_slices[] = {1, 2, 3, 4, 7, 8, 6, 0, 0};
 
 static const struct instance *open_instance(nvml_handle device, unsigned id, int compute_id)
 {
@@ -61,13 +66,13 @@ static const struct instance *open_instance(nvml_handle device, unsigned id, int
 static int check_capable(nvml_handle device)
 {
     int error = check_handle(device);
-    return error ? error : device_text(*device, "mig_enabled") ? NVML_SUCCESS : NVML_NOT_SUPPORTED;
+    return error ? error : device_text(*device, "mig_enabled") ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
 }
 
 static int check_privileged(nvml_handle device)
 {
     int error = check_capable(device);
-    return error ? error : geteuid() ? NVML_NO_PERMISSION : NVML_SUCCESS;
+    return error ? error : geteuid() ? NVML_ERROR_NO_PERMISSION : NVML_SUCCESS;
 }
 
 static bool is_enabled(nvml_handle device)
@@ -89,9 +94,9 @@ static int control(nvml_handle device, const char *verb, unsigned count, const u
     }
     pid_t child;
     if (posix_spawn(&child, argv[0], NULL, NULL, (char **)argv, environ) || waitpid(child, &status, 0) < 0)
-        return NVML_UNKNOWN;
+        return NVML_ERROR_UNKNOWN;
     state_load();
-    return WIFEXITED(status) && WEXITSTATUS(status) != 1 ? WEXITSTATUS(status) : NVML_UNKNOWN;
+    return WIFEXITED(status) && WEXITSTATUS(status) != 1 ? WEXITSTATUS(status) : NVML_ERROR_UNKNOWN;
 }
 
 static bool read_profile(nvml_handle device, unsigned index, struct profile *profile)
@@ -101,13 +106,13 @@ static bool read_profile(nvml_handle device, unsigned index, struct profile *pro
         return false;
     *profile = (struct profile){0};
     struct profile_info *info = &profile->info;
-    return sscanf(text, "%u %u %u %u %llu %u %8s %95[^\n]", &info->id, &info->slices, &info->count,
-                  &info->multiprocessors, &info->memory_mib, &profile->size, profile->starts, info->name) == 8;
+    return sscanf(text, "%u %u %u %u %llu %u %8s %95[^\n]", &info->id, &info->sliceCount, &info->instanceCount,
+                  &info->multiprocessorCount, &info->memorySizeMB, &profile->size, profile->starts, info->name) == 8;
 }
 
 static bool find_profile(nvml_handle device, unsigned id, struct profile *profile)
 {
-    for (unsigned index = 0; index < PROFILES; index++)
+    for (unsigned index = 0; index < NVML_GPU_INSTANCE_PROFILE_COUNT; index++)
         if (read_profile(device, index, profile) && profile->info.id == id)
             return true;
     return false;
@@ -117,7 +122,7 @@ static bool read_instance(nvml_handle device, unsigned id, struct instance_info 
 {
     const char *text = state_text("gpu%d.instance%u", device->gpu, id);
     *info = (struct instance_info){.device = device, .id = id};
-    return text && sscanf(text, "%u %u %u", &info->profile, &info->placement.start, &info->placement.size) == 3;
+    return text && sscanf(text, "%u %u %u", &info->profileId, &info->placement.start, &info->placement.size) == 3;
 }
 
 /* 0 if there is no such compute instance. */
@@ -128,7 +133,7 @@ static unsigned slices_of(const struct instance *instance, unsigned compute_id)
 
 EXPORT int nvmlDeviceSetMigMode(nvml_handle device, unsigned mode, int *activation)
 {
-    int error = mode > 1 ? NVML_INVALID_ARGUMENT : check_privileged(device);
+    int error = mode > 1 ? NVML_ERROR_INVALID_ARGUMENT : check_privileged(device);
     if (!error)
         *activation = control(device, "set_mode", 1, &mode);
     return error;
@@ -143,9 +148,11 @@ EXPORT int emulatorResetGpu(nvml_handle device)
 EXPORT int nvmlDeviceGetGpuInstanceProfileInfoV(nvml_handle device, unsigned index, struct profile_info *info)
 {
     struct profile profile;
-    int error = index >= PROFILES ? NVML_INVALID_ARGUMENT : check_capable(device);
+    if (info->version != nvmlGpuInstanceProfileInfo_v2)
+        return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+    int error = index >= NVML_GPU_INSTANCE_PROFILE_COUNT ? NVML_ERROR_INVALID_ARGUMENT : check_capable(device);
     if (error || !read_profile(device, index, &profile))
-        return error ? error : NVML_NOT_SUPPORTED;
+        return error ? error : NVML_ERROR_NOT_SUPPORTED;
     profile.info.version = info->version;
     *info = profile.info;
     return NVML_SUCCESS;
@@ -157,7 +164,7 @@ EXPORT int nvmlDeviceGetGpuInstancePossiblePlacements_v2(nvml_handle device, uns
     struct profile profile;
     int error = check_privileged(device);
     if (error || !find_profile(device, id, &profile))
-        return error ? error : NVML_NOT_SUPPORTED;
+        return error ? error : NVML_ERROR_NOT_SUPPORTED;
     *count = strlen(profile.starts);
     for (unsigned index = 0; placements && index < *count; index++)
         placements[index] = (struct placement){profile.starts[index] - '0', profile.size};
@@ -170,10 +177,10 @@ EXPORT int nvmlDeviceGetGpuInstances(nvml_handle device, unsigned profile, const
     struct instance_info info;
     int error = check_privileged(device);
     if (error || !is_enabled(device))
-        return error ? error : NVML_NOT_SUPPORTED;
+        return error ? error : NVML_ERROR_NOT_SUPPORTED;
     *count = 0;
     for (unsigned id = 0; id < GPU_INSTANCES; id++)
-        if (read_instance(device, id, &info) && info.profile == profile)
+        if (read_instance(device, id, &info) && info.profileId == profile)
             found[(*count)++] = open_instance(device, id, -1);
     return NVML_SUCCESS;
 }
@@ -194,7 +201,7 @@ EXPORT int nvmlDeviceCreateGpuInstanceWithPlacement(nvml_handle device, unsigned
 
 EXPORT int nvmlGpuInstanceGetInfo(const struct instance *instance, struct instance_info *info)
 {
-    return read_instance(instance->device, instance->id, info) ? NVML_SUCCESS : NVML_INVALID_ARGUMENT;
+    return read_instance(instance->device, instance->id, info) ? NVML_SUCCESS : NVML_ERROR_INVALID_ARGUMENT;
 }
 
 EXPORT int nvmlGpuInstanceDestroy(const struct instance *instance)
@@ -207,18 +214,20 @@ EXPORT int nvmlGpuInstanceGetComputeInstanceProfileInfoV(const struct instance *
 {
     struct instance_info parent;
     struct profile profile;
+    if (info->version != nvmlComputeInstanceProfileInfo_v2)
+        return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
     if (index >= LENGTH(compute_slices) || engines || !read_instance(instance->device, instance->id, &parent) ||
-        !find_profile(instance->device, parent.profile, &profile))
-        return NVML_INVALID_ARGUMENT;
-    unsigned slices = compute_slices[index], room = profile.info.slices;
+        !find_profile(instance->device, parent.profileId, &profile))
+        return NVML_ERROR_INVALID_ARGUMENT;
+    unsigned slices = compute_slices[index], room = profile.info.sliceCount;
     if (!slices || slices > room || slices == 6)
-        return NVML_NOT_SUPPORTED;
+        return NVML_ERROR_NOT_SUPPORTED;
     *info = (struct compute_profile_info){
         .version = info->version,
         .id = index,
-        .slices = slices,
-        .count = room / slices,
-        .multiprocessors = profile.info.multiprocessors / room * slices,
+        .sliceCount = slices,
+        .instanceCount = room / slices,
+        .multiprocessorCount = profile.info.multiprocessorCount / room * slices,
     };
     return NVML_SUCCESS;
 }
@@ -227,7 +236,7 @@ EXPORT int nvmlGpuInstanceGetComputeInstances(const struct instance *instance, u
                                               const struct instance **found, unsigned *count)
 {
     if (profile >= LENGTH(compute_slices) || !compute_slices[profile])
-        return NVML_INVALID_ARGUMENT;
+        return NVML_ERROR_INVALID_ARGUMENT;
     *count = 0;
     for (unsigned id = 0; id < MAX_INSTANCES; id++)
         if (slices_of(instance, id) == compute_slices[profile])
@@ -239,7 +248,7 @@ EXPORT int nvmlGpuInstanceCreateComputeInstance(const struct instance *instance,
                                                 const struct instance **created)
 {
     if (profile >= LENGTH(compute_slices) || !compute_slices[profile])
-        return NVML_INVALID_ARGUMENT;
+        return NVML_ERROR_INVALID_ARGUMENT;
     unsigned id = 0;
     while (slices_of(instance, id))
         id++;

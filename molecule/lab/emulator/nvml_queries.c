@@ -11,7 +11,7 @@
 static int check_key(nvml_handle device, const char *key)
 {
     int error = check_handle(device);
-    return error ? error : device_text(*device, key) ? NVML_SUCCESS : NVML_NOT_SUPPORTED;
+    return error ? error : device_text(*device, key) ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
 }
 
 static int get_number(nvml_handle device, const char *key, unsigned *value)
@@ -70,7 +70,14 @@ PAIR_QUERY(nvmlDeviceGetMigMode, "mig_enabled", "mig_pending")
 
 EXPORT int nvmlDeviceGetTemperature(nvml_handle device, unsigned sensor, unsigned *celsius)
 {
-    return sensor ? NVML_INVALID_ARGUMENT : get_number(device, "temperature_c", celsius);
+    return sensor == NVML_TEMPERATURE_GPU ? get_number(device, "temperature_c", celsius) : NVML_ERROR_INVALID_ARGUMENT;
+}
+
+EXPORT int nvmlDeviceGetTemperatureV(nvml_handle device, struct nvml_temperature *reading)
+{
+    if (reading->version != nvmlTemperature_v1)
+        return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+    return nvmlDeviceGetTemperature(device, reading->sensorType, (unsigned *)&reading->temperature);
 }
 
 EXPORT int nvmlDeviceGetMaxClockInfo(nvml_handle device, unsigned clock, unsigned *megahertz)
@@ -86,9 +93,9 @@ EXPORT int nvmlDeviceGetPciInfo_v3(nvml_handle device, struct nvml_pci *pci)
         return error;
     memset(pci, 0, sizeof *pci);
     sscanf(device_text(*device, "pci_address"), "%x:%x:%x", &pci->domain, &pci->bus, &pci->device);
-    snprintf(pci->legacy_bus_id, sizeof pci->legacy_bus_id, "%04X:%02X:%02X.0", pci->domain, pci->bus, pci->device);
-    snprintf(pci->bus_id, sizeof pci->bus_id, "%08X:%02X:%02X.0", pci->domain, pci->bus, pci->device);
-    pci->device_id = number(device_text(*device, "pci_device_id")) << 16 | 0x10de;
+    snprintf(pci->busIdLegacy, sizeof pci->busIdLegacy, "%04X:%02X:%02X.0", pci->domain, pci->bus, pci->device);
+    snprintf(pci->busId, sizeof pci->busId, "%08X:%02X:%02X.0", pci->domain, pci->bus, pci->device);
+    pci->pciDeviceId = number(device_text(*device, "pci_device_id")) << 16 | 0x10de;
     return NVML_SUCCESS;
 }
 
@@ -109,10 +116,10 @@ EXPORT int nvmlDeviceGetAttributes_v2(nvml_handle device, struct nvml_attributes
     if (error)
         return error;
     *attributes = (struct nvml_attributes){
-        .multiprocessors = number(device_text(*device, "multiprocessors")),
-        .gpu_slices = number(device_text(*device, "slices")),
-        .compute_slices = number(device_text(*device, "slices")),
-        .memory_mib = number(device_text(*device, "memory_mib")),
+        .multiprocessorCount = number(device_text(*device, "multiprocessors")),
+        .gpuInstanceSliceCount = number(device_text(*device, "slices")),
+        .computeInstanceSliceCount = number(device_text(*device, "slices")),
+        .memorySizeMB = number(device_text(*device, "memory_mib")),
     };
     return NVML_SUCCESS;
 }
@@ -121,7 +128,7 @@ EXPORT int nvmlDeviceGetAttributes_v2(nvml_handle device, struct nvml_attributes
 EXPORT int nvmlDeviceGetAttributes(nvml_handle device, struct nvml_attributes *attributes)
 {
     int error = check_key(device, "slices");
-    return error ? error : get_number(device, "multiprocessors", &attributes->multiprocessors);
+    return error ? error : get_number(device, "multiprocessors", &attributes->multiprocessorCount);
 }
 
 EXPORT int nvmlDeviceGetTotalEccErrors(nvml_handle device, unsigned uncorrected, unsigned lifetime,
@@ -132,7 +139,7 @@ EXPORT int nvmlDeviceGetTotalEccErrors(nvml_handle device, unsigned uncorrected,
         {"ecc_uncorrected", "ecc_uncorrected_lifetime"},
     };
     if (uncorrected > 1 || lifetime > 1)
-        return NVML_INVALID_ARGUMENT;
+        return NVML_ERROR_INVALID_ARGUMENT;
     int error = check_key(device, keys[uncorrected][lifetime]);
     if (!error)
         *count = number(device_text(*device, keys[uncorrected][lifetime]));
@@ -147,7 +154,7 @@ EXPORT int nvmlDeviceGetRetiredPages(nvml_handle device, unsigned double_bit, un
     if (error)
         return error;
     if (*count > room)
-        return NVML_INSUFFICIENT_SIZE;
+        return NVML_ERROR_INSUFFICIENT_SIZE;
     for (unsigned page = 0; page < *count; page++)
         addresses[page] = 0x1000ull * (page + 1);
     return NVML_SUCCESS;
@@ -167,7 +174,7 @@ EXPORT int nvmlDeviceGetNvLinkState(nvml_handle device, unsigned link, unsigned 
     if (error)
         return error;
     *active = link < active_links;
-    return link < links ? NVML_SUCCESS : NVML_INVALID_ARGUMENT;
+    return link < links ? NVML_SUCCESS : NVML_ERROR_INVALID_ARGUMENT;
 }
 
 EXPORT int nvmlDeviceGetGpuFabricInfo(nvml_handle device, struct nvml_fabric *fabric)
@@ -179,15 +186,28 @@ EXPORT int nvmlDeviceGetGpuFabricInfo(nvml_handle device, struct nvml_fabric *fa
     return error;
 }
 
-/* One process at most. Its entry starts with its id. */
-EXPORT int nvmlDeviceGetComputeRunningProcesses_v3(nvml_handle device, unsigned *count, unsigned *processes)
+EXPORT int nvmlDeviceGetGpuFabricInfoV(nvml_handle device, struct nvml_fabric_v3 *fabric)
+{
+    struct nvml_fabric first;
+    if (fabric->version != nvmlGpuFabricInfo_v2 && fabric->version != nvmlGpuFabricInfo_v3)
+        return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+    int error = nvmlDeviceGetGpuFabricInfo(device, &first);
+    if (error)
+        return error;
+    struct nvml_fabric_v3 answer = {.version = fabric->version, .state = first.state, .status = first.status};
+    memcpy(fabric, &answer, SIZE_IN(fabric->version));
+    return NVML_SUCCESS;
+}
+
+/* One process at most. */
+EXPORT int nvmlDeviceGetComputeRunningProcesses_v3(nvml_handle device, unsigned *count, struct nvml_process *processes)
 {
     unsigned room = *count;
     int error = check_handle(device);
     *count = !error && device_text(*device, "process");
     if (error || !*count)
         return error;
-    return room ? get_number(device, "process", processes) : NVML_INSUFFICIENT_SIZE;
+    return room ? get_number(device, "process", &processes->pid) : NVML_ERROR_INSUFFICIENT_SIZE;
 }
 
 /* An idle GPU: one sample, taken now. */
@@ -199,16 +219,16 @@ EXPORT int nvmlDeviceGetSamples(nvml_handle device, unsigned kind, unsigned long
     if (error)
         return error;
     if (device->instance != WHOLE_GPU || number(device_text(*device, "mig_enabled")))
-        return NVML_NOT_SUPPORTED;
+        return NVML_ERROR_NOT_SUPPORTED;
     if (samples && !*count)
-        return NVML_INSUFFICIENT_SIZE;
+        return NVML_ERROR_INSUFFICIENT_SIZE;
 
-    *value_type = 1; /* unsigned int */
+    *value_type = NVML_VALUE_TYPE_UNSIGNED_INT;
     *count = samples ? 1 : SAMPLE_BUFFER_LENGTH;
     if (samples) {
         struct timespec now;
         clock_gettime(CLOCK_REALTIME, &now);
-        samples[0] = (struct nvml_sample){.microseconds = now.tv_sec * 1000000ull + now.tv_nsec / 1000};
+        samples[0] = (struct nvml_sample){.timeStamp = now.tv_sec * 1000000ull + now.tv_nsec / 1000};
     }
     return NVML_SUCCESS;
 }
