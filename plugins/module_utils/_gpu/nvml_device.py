@@ -6,6 +6,7 @@ from typing import Any
 
 from . import text
 from .model import Device, Ecc, Mig, MigInstance, Nvlink, Pcie, RemappedRows, RetiredPages
+from .nvml_fabric import fabric_state
 
 # Numbers from nvml.h: an old binding lacks the names of the newer ones.
 _GPU_IS_LOST, _RESET_REQUIRED = 15, 16
@@ -18,7 +19,6 @@ _ARCHITECTURES = dict(
     enumerate(["kepler", "maxwell", "pascal", "volta", "turing", "ampere", "ada", "hopper", "blackwell"], start=2)
 )
 _COMPUTE_MODES = dict(enumerate(("default", "exclusive_thread", "prohibited", "exclusive_process")))
-_FABRIC_STATES = {1: "not_started", 2: "in_progress", 3: "completed"}
 
 
 class DeviceReader:
@@ -58,12 +58,12 @@ class DeviceReader:
             ecc=self._ecc(),
             retired_pages=self._retired_pages(),
             remapped_rows=self._remapped_rows(),
-            temperature_c=self._get("Temperature", _DIE_SENSOR),
+            temperature_c=self._temperature(),
             power_limit_w=milliwatts // 1000 if milliwatts else None,
             persistence_mode=_flag(self._get("PersistenceMode")),
             compute_mode=_COMPUTE_MODES.get(self._get("ComputeMode")),
             nvlink=self._nvlink() if nvlink else Nvlink(),
-            fabric_state=self._fabric_state(),
+            fabric_state=fabric_state(self._get),
         )
 
     def _get(self, query: str, *arguments: object, handle: Any = None) -> Any:
@@ -118,13 +118,10 @@ class DeviceReader:
         known = [state for state in states if state is not None]
         return Nvlink(len(known), sum(map(bool, known))) if known else Nvlink()
 
-    def _fabric_state(self) -> str | None:
-        if not hasattr(self._nvml, "c_nvmlGpuFabricInfo_t"):
-            return None
-        fabric = self._nvml.c_nvmlGpuFabricInfo_t()
-        self._get("GpuFabricInfo", self._nvml.byref(fabric))
-        state = _FABRIC_STATES.get(fabric.state)
-        return "failed" if state == "completed" and fabric.status else state
+    def _temperature(self) -> int | None:
+        """The second query is deprecated, and older drivers and bindings lack the first."""
+        readings = (self._get(query, _DIE_SENSOR) for query in ("TemperatureV", "Temperature"))
+        return next((celsius for celsius in readings if celsius is not None), None)
 
 
 def _mebibytes(memory: Any) -> int | None:
