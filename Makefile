@@ -16,6 +16,7 @@ stamp = $(1)/.made-from-$(firstword $(shell sha256sum $(2)))
 VENV_STAMP := $(call stamp,$(VENV),requirements-dev.txt)
 HTCONDOR_STAMP := $(call stamp,$(GPUFLEET_CACHE)/htcondor,tests/htcondor-releases.txt)
 PYTHONS_STAMP := $(call stamp,$(GPUFLEET_CACHE)/pythons,tests/pythons.txt)
+NVIDIA_STAMP := $(call stamp,$(GPUFLEET_CACHE)/nvidia,tests/nvidia-tools.txt)
 
 export GPUFLEET_CACHE
 export GPUFLEET_LAB_RELEASE := $(or $(RELEASE),$(GPUFLEET_LAB_RELEASE))
@@ -31,7 +32,7 @@ export HYPOTHESIS_STORAGE_DIRECTORY := $(GPUFLEET_CACHE)/hypothesis
 
 .NOTPARALLEL:
 .PHONY: help demo test test-all quick lint lint-python lint-ansible sanity unit molecule real-driver benchmark check-hardware \
-	docs clean venv lab htcondor-tools pythons compiler browser
+	docs clean venv lab htcondor-tools nvidia-tools pythons compiler browser
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s%s\n", $$1, $$2 }' Makefile
@@ -40,7 +41,7 @@ demo: lab ## Turn bare lab nodes into GPU execute nodes, and run a job on them
 	PYTHONPATH=molecule $(VENV)/bin/python -P molecule/lab/demo.py
 
 # The scenarios mostly wait, so the other checks run beside them. Those must find their packages installed.
-test: lint-python lab htcondor-tools pythons browser ## Run the checks that every change must pass
+test: lint-python lab htcondor-tools nvidia-tools pythons browser ## Run the checks that every change must pass
 	@tests/install-packages kmod shellcheck
 	@tests/side-by-side '$(MAKE) lint-ansible sanity unit' '$(MAKE) molecule'
 
@@ -69,7 +70,7 @@ sanity: venv ## Run ansible-test sanity
 	HOME=$(GPUFLEET_CACHE)/sanity tests/in-collection-tree ansible-test sanity \
 		--python "$$(python -c 'import sysconfig; print(sysconfig.get_python_version())')"
 
-unit: venv htcondor-tools pythons compiler browser ## Run the unit tests; ARGS go to pytest
+unit: venv htcondor-tools nvidia-tools pythons compiler browser ## Run the unit tests; ARGS go to pytest
 	@tests/install-packages kmod
 	$(VENV)/bin/pytest -o cache_dir=$(GPUFLEET_CACHE)/pytest $(ARGS)
 
@@ -97,7 +98,7 @@ docs: venv ## Write the roles' references from their argument specs
 
 clean: ## Remove the lab and the caches
 	if [ -e $(VENV_STAMP) ]; then molecule/lab/labctl down; fi
-	rm -rf build $(addprefix $(GPUFLEET_CACHE)/,htcondor hypothesis lab mypy pycache pytest pythons ruff sanity venv)
+	rm -rf build $(addprefix $(GPUFLEET_CACHE)/,htcondor hypothesis lab mypy nvidia pycache pytest pythons ruff sanity venv)
 
 lab: venv compiler ## Install and build what the lab needs
 	@tests/install-packages $(LAB_PACKAGES)
@@ -114,6 +115,12 @@ htcondor-tools: $(HTCONDOR_STAMP)
 $(HTCONDOR_STAMP): | $(VENV_STAMP)
 	$(VENV)/bin/python tests/install_htcondor_tools.py $(@D)
 	@rm -f $(@D)/.made-from-* && touch $@
+
+nvidia-tools: $(NVIDIA_STAMP)
+$(NVIDIA_STAMP): | $(VENV_STAMP)
+	rm -rf $(@D)
+	grep '^[a-z]' tests/nvidia-tools.txt | xargs -I {} $(VENV)/bin/pip install --quiet --no-deps --target $(@D)/{} {}
+	@touch $@
 
 pythons: $(PYTHONS_STAMP)
 $(PYTHONS_STAMP): | $(VENV_STAMP)
