@@ -17,6 +17,10 @@ _VARIABLE = r"[A-Za-z_][A-Za-z0-9_]*"
 _NOT_THE_SITES = r"(CUDA|NVIDIA)_VISIBLE_DEVICES|GPU_DEVICE_ORDINAL|_CONDOR_\w*|BASH\w*|SHELLOPTS|E?UID|PPID"
 
 
+def manages_apptainer(values: Mapping[str, Any]) -> bool:
+    return not {"apptainer", "auto"}.isdisjoint(values["container_runtime_engines"])
+
+
 def container_rules(values: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
     for prefix in (f"container_runtime_{component}_" for component in COMPONENTS):
         if (values[f"{prefix}source"] == "mirror") != bool(values[f"{prefix}mirror_url"]):
@@ -30,7 +34,7 @@ def container_rules(values: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]
     image = values["container_runtime_default_image"]
     if image and not re.fullmatch(rf"{_PATH}|(docker|oras|library)://[\w.:/@+-]+", image):
         yield "container_runtime_default_image", f"cannot be {image!r}", "Give an absolute path or a docker:// URL."
-    if image and "apptainer" not in values["container_runtime_engines"]:
+    if image and not manages_apptainer(values):
         yield "container_runtime_default_image", "runs in Apptainer", "Add apptainer to container_runtime_engines."
     features = values["container_runtime_docker_settings"].get("features", {})
     if not isinstance(features, Mapping) or features.get("cdi", True) is not True:

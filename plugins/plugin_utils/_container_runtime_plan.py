@@ -11,6 +11,7 @@ from ..module_utils._condor.config import Setting, config_literal, escape
 from ..module_utils._containers.locations import CDI_SPEC
 from ..module_utils._node import config_files
 from ..module_utils._system.errors import Failure, Problem
+from ._container_rules import manages_apptainer
 from ._container_sources import TITLES, installation
 from ._docker_knobs import docker_knobs, local_image_problems
 from ._installation import Installation
@@ -37,14 +38,11 @@ class ContainerRuntimePlan(RolePlan):
 def plan_container_runtime(
     node: Mapping[str, Any], settings: Mapping[str, Any], roles: Collection[str]
 ) -> ContainerRuntimePlan:
-    engines = settings["container_runtime_engines"]
-    plan = ContainerRuntimePlan(
-        attributes={runtimes.ATTRIBUTES[engine]: True for engine in engines},
-        has_file=bool(engines) or config_files.CONTAINERS in node["files"],
-    )
-    if "apptainer" in engines:
+    plan = ContainerRuntimePlan()
+    if manages_apptainer(settings):
         _plan_apptainer(plan, node, settings)
-    if "docker" in engines:
+    if "docker" in settings["container_runtime_engines"]:
+        plan.attributes[runtimes.ATTRIBUTES["docker"]] = True
         _plan_docker(plan, node, settings)
         _plan_cdi(plan, node["containers"]["docker"])
         plan.knobs.update(_docker_volumes(settings["container_runtime_binds"]))
@@ -53,46 +51,59 @@ def plan_container_runtime(
         plan.problems += local_image_problems(node, settings)
         plan.installs_programs = lacks_programs(node, roles)
         plan.steps += ["install the node programs"] * plan.installs_programs
+    plan.has_file = bool(plan.attributes) or config_files.CONTAINERS in node["files"]
     return plan
 
 
 def _install(plan: ContainerRuntimePlan, component: str, node: Mapping[str, Any], settings: Mapping[str, Any]) -> None:
     try:
-        wanted = installation(component, node["platform"], settings)
+        _add(plan, installation(component, node["platform"], settings))
     except Failure as failure:
         plan.blockers += failure.problems
-        return
+
+
+def _add(plan: ContainerRuntimePlan, wanted: Installation) -> None:
     origin = wanted.package_file or wanted.repository
     plan.installations.append(wanted)
-    plan.steps.append(f"install {TITLES[component]} from {origin.url if origin else 'the distribution'}")
+    plan.steps.append(f"install {TITLES[wanted.name]} from {origin.url if origin else 'the distribution'}")
 
 
 def _plan_apptainer(plan: ContainerRuntimePlan, node: Mapping[str, Any], settings: Mapping[str, Any]) -> None:
     found = node["containers"]["apptainer"]
-    # Without a line of the site's, `configured` is the copy that HTCondor's own packages bundle.
+    # Without a line of the site's, `configured` is the copy that HTCondor's tarballs bundle. Its packages have none.
     program = (site_setting(node, "SINGULARITY") and found["configured"]) or found["system"]
-    if not program and not _relies_on_bundle(node, settings):
-        _install(plan, "apptainer", node, settings)
-    elif not program:
-        program = found["configured"]
+    if not program:
+        try:
+            _add(plan, installation("apptainer", node["platform"], settings))
+        except Failure as failure:
+            # The bundled copy gets no updates of its own, so it serves only where no other can be installed.
+            if not (settings["gpufleet_install_packages"] and _names_source(settings)):
+                program = found["configured"]
+            if not program and not _asks_for_apptainer(settings):
+                (problem,) = failure.problems
+                plan.notes.append(f"Apptainer is left out. {problem.message} {problem.remedy}")
+                return
+            plan.blockers += [] if program else failure.problems
+    plan.attributes[runtimes.ATTRIBUTES["apptainer"]] = True
     plan.blockers += starter_overrides(node, "SINGULARITY")
     plan.knobs["SINGULARITY"] = escape(program or "/usr/bin/apptainer")
-    if found["lacks_sif_test"] or (not node["htcondor"] and not _will_bundle(settings)):
+    if found["lacks_sif_test"] or not node["htcondor"]:
         plan.builds_sif_test = program or "apptainer"
         plan.steps.append("build the image by which HTCondor tests SIF files")
     plan.knobs.update(_apptainer_policy(node, settings))
 
 
-def _relies_on_bundle(node: Mapping[str, Any], settings: Mapping[str, Any]) -> bool:
-    """HTCondor's bundled copy gets no updates of its own, so it serves only where no other can be installed."""
-    chosen = settings["container_runtime_apptainer_source"], settings["container_runtime_apptainer_package_url"]
-    no_source = node["platform"]["id"] == "debian" and chosen == ("upstream", None)
-    bundled = node["containers"]["apptainer"]["configured"] if node["htcondor"] else _will_bundle(settings)
-    return bool(bundled) and (no_source or not settings["gpufleet_install_packages"])
+def _names_source(settings: Mapping[str, Any]) -> bool:
+    source, package = (
+        settings["container_runtime_apptainer_source"],
+        settings["container_runtime_apptainer_package_url"],
+    )
+    return bool(source != "upstream" or package)
 
 
-def _will_bundle(settings: Mapping[str, Any]) -> bool:
-    return bool(settings["htcondor_source"] != "distribution")
+def _asks_for_apptainer(settings: Mapping[str, Any]) -> bool:
+    is_listed = "apptainer" in settings["container_runtime_engines"]
+    return is_listed or bool(settings["container_runtime_default_image"]) or _names_source(settings)
 
 
 def _apptainer_policy(node: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, str]:

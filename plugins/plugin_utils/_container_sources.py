@@ -78,6 +78,7 @@ _DISTRIBUTION = {
 }
 _DEBIAN_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 _FIRST_DEBIAN_WITH_CDI = 13
+_DO_WITHOUT = "To do without it, set container_runtime_engines to a list that lacks it."
 
 
 def installation(component: str, observed: Mapping[str, Any], settings: Mapping[str, Any]) -> Installation:
@@ -86,7 +87,7 @@ def installation(component: str, observed: Mapping[str, Any], settings: Mapping[
     chosen = {name.removeprefix(prefix): value for name, value in settings.items() if name.startswith(prefix)}
     platform = known_platform(observed)
     if not settings["gpufleet_install_packages"]:
-        remedy = "Put it in the node's image, allow packages, or take it out of container_runtime_engines."
+        remedy = f"Put it in the node's image, or allow packages. {_DO_WITHOUT}"
         message = f"{title} is not installed, and gpufleet_install_packages is false."
         raise Failure(Problem("runtime_missing", message, remedy))
     if not platform:
@@ -111,9 +112,9 @@ def installation(component: str, observed: Mapping[str, Any], settings: Mapping[
         if platform.manager == "dnf":
             return dataclasses.replace(plain, **platform.epel)
         raise _no_source(
-            "Apptainer publishes no signed repository for Debian, and this HTCondor package does not bundle it.",
-            f"Set {prefix}package_url and {prefix}package_checksum to a .deb from Apptainer's releases, name a mirror, "
-            "or take apptainer out of container_runtime_engines.",
+            "Apptainer publishes no signed repository for Debian.",
+            f"Set {prefix}package_url and {prefix}package_checksum to a .deb from Apptainer's releases, "
+            f"or name a mirror. {_DO_WITHOUT}",
         )
     upstream = upstream or _SITE_APPTAINER
     repository = _repository(upstream, platform, chosen)

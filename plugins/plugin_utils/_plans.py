@@ -19,6 +19,8 @@ class RolePlan:
     # What the machine ad must show once the role's files are in effect.
     attributes: dict[str, Any] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
+    # What the administrator should know, though nothing is wrong.
+    notes: list[str] = field(default_factory=list)
     # These stop the run before any change.
     blockers: list[Problem] = field(default_factory=list)
     # These do too, unless some role's steps may mend the GPUs, which can then be judged only afterwards.

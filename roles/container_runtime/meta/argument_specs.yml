@@ -7,11 +7,13 @@ argument_specs:
       - Merges into Docker's C(daemon.json), and restarts Docker only on a node that is closed and idle.
     options:
       container_runtime_engines:
-        description: The runtimes to manage. One that is not listed is left as it is.
+        description:
+          - The runtimes to manage. One that is not listed is left as it is.
+          - V(auto) is Apptainer where the node has it or can get it. Elsewhere the run says that it is left out.
         type: list
         elements: str
-        choices: [apptainer, docker]
-        default: [apptainer]
+        choices: [auto, apptainer, docker]
+        default: [auto]
       container_runtime_binds:
         description: Folders for every container of either runtime, as C(/folder), C(/from:/to) or C(/from:/to:ro).
         type: list
@@ -37,7 +39,7 @@ argument_specs:
       container_runtime_apptainer_source:
         description:
           - Where Apptainer comes from if it is missing. V(distribution) is the node's own repositories.
-          - V(upstream) is EPEL or the project's PPA. On Debian it is the copy that HTCondor's own package bundles.
+          - V(upstream) is EPEL or the project's PPA. Debian has neither.
         type: str
         choices: [upstream, mirror, distribution]
         default: upstream

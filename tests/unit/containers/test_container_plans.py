@@ -126,6 +126,49 @@ def test_what_cannot_work_is_refused(observed, variables, code):
     assert codes(plan(observed, **variables).blockers) == [code]
 
 
+def bare(on):
+    return {**node(None, on=on), "htcondor": None}
+
+
+@pytest.mark.parametrize("system", [UBUNTU, ("ubuntu", "22.04", "jammy"), ROCKY, STREAM, ("rhel", "9.6", None)])
+def test_default_variables_install_apptainer_where_it_has_a_source(system):
+    found = plan_container_runtime(bare(system), settings(), ROLES)
+    assert [wanted.packages for wanted in found.installations] == [["apptainer"]]
+    assert (found.attributes, found.blockers + found.notes) == ({"HasSingularity": True}, [])
+
+
+@pytest.mark.parametrize("observe", [bare, lambda system: node(None, on=system)], ids=["before", "after"])
+@pytest.mark.parametrize(
+    ("system", "variables", "cause"),
+    [
+        (DEBIAN, {}, "no signed repository for Debian"),
+        (("debian", "12", "bookworm"), {"container_runtime_binds": ["/cvmfs"]}, "no signed repository for Debian"),
+        (UBUNTU, {"gpufleet_install_packages": False}, "gpufleet_install_packages is false"),
+        (("gentoo", "2", None), {}, "cannot install Apptainer on gentoo"),
+    ],
+)
+def test_a_runtime_that_nobody_asked_for_is_left_out_with_a_note(observe, system, variables, cause):
+    found = plan_container_runtime(observe(system), settings(**variables), ROLES)
+    assert found.blockers + found.steps + found.problems == []
+    assert (found.attributes, found.knobs, found.has_file) == ({}, {}, False)
+    (note,) = found.notes
+    assert cause in note
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"container_runtime_engines": ["apptainer"]},
+        {"container_runtime_engines": "auto, apptainer"},
+        {"container_runtime_default_image": "/images/base.sif"},
+        {"container_runtime_apptainer_source": "mirror", "container_runtime_apptainer_mirror_url": "http://no.key"},
+    ],
+)
+def test_one_that_was_asked_for_is_refused_before_htcondor_is_installed(variables):
+    found = plan_container_runtime(bare(DEBIAN), settings(**variables), ROLES)
+    assert (codes(found.blockers), found.notes) == (["runtime_source_missing"], [])
+
+
 def test_a_converged_node_has_nothing_to_do():
     for found in (plan(node()), plan_job_wrappers(node(), settings(**BOTH), ROLES)):
         assert found.steps + found.idle_steps + found.problems + found.blockers == []

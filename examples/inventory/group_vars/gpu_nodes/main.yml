@@ -6,7 +6,8 @@ htcondor_token: "{{ vault_pool_token }}"  # from vault.yml in this folder; examp
 # A branch, or a whole version. Leave it out to keep the driver that the nodes have.
 nvidia_driver_version: "580"
 
-container_runtime_engines: [apptainer]
+# Apptainer, where the node can get it. Add docker for that too.
+container_runtime_engines: [auto]
 
 # A job without a GPU leaves this much for each free GPU.
 startd_gpu_reserve_cpus: 2
