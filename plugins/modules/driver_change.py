@@ -65,6 +65,12 @@ options:
             type: list
             elements: list
             default: []
+          prebuilt:
+            description:
+              - The name of the package that has prebuilt modules. C({release}) in it stands for a kernel's release,
+                C({kernel}) for that release up to C(.el), and C({version}) for the driver's version.
+              - O(work.request.kernel_part) is then the package that has the driver's version.
+            type: str
           origin:
             description: The repository's address, or V(distribution). By default any will do.
             type: str
@@ -147,6 +153,7 @@ _WORK: dict[str, Any] = {
             "packages": _NAMES,
             "extras": _NAMES,
             "headers": {"type": "list", "elements": "list", "default": []},
+            "prebuilt": {"type": "str"},
             "origin": {"type": "str"},
             "advice": {"type": "str", "default": ""},
         },

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..module_utils._driver import family
 from ..module_utils._driver.request import Request
 from ..module_utils._packages.model import fits, upstream
 from ..module_utils._system.errors import Failure, Problem
+from . import _driver_build as build
 from ._driver_cards import refuse_other_drivers
 from ._driver_choice import SET_ASIDE_ADVICE, Cards
 from ._driver_fabric import bridge_packages, has_fabric
 from ._driver_floor import below_floor, floor_of, missed_floor
-from ._driver_sources import DISTRIBUTION, NVIDIA, Sources, find_sources
+from ._driver_sources import DISTRIBUTION, NVIDIA, Packages, Sources, find_sources
 from ._installation import Installation
 
 AUTO = "auto"
@@ -27,6 +28,7 @@ class Present:
     version: str
     modules: str | None
     kernel_part: str | None
+    prebuilt: str | None = None
 
     @classmethod
     def of(cls, node: Mapping[str, Any]) -> Present | None:
@@ -34,7 +36,7 @@ class Present:
         part = driver["kernel_part"]
         if part:
             version = driver["packages"][part]
-            return cls(upstream(version), family.flavour(part, version), part)
+            return cls(upstream(version), family.flavour(driver["prebuilt"] or part, version), part, driver["prebuilt"])
         version = seen["library_version"] or seen["loaded_version"]
         # Libraries from packages, with no module anywhere, are no driver.
         has_module = driver["loaded"] or any(driver["modules"].values())
@@ -43,6 +45,10 @@ class Present:
     @property
     def branch(self) -> int:
         return _branch(self.version)
+
+    @property
+    def kind(self) -> str:
+        return build.PREBUILT if self.prebuilt else build.DKMS
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,7 @@ class Wanted:
     why: str
     installation: Installation | None
     changes_files: bool = True
+    builds_module: bool = True
 
 
 def wanted_packages(
@@ -62,7 +69,12 @@ def wanted_packages(
     """None keeps what is there. Raises Failure for what cannot work."""
     present, kinds = Present.of(node), Cards.of(cards)
     version, modules = settings["nvidia_driver_version"], _asked(settings["nvidia_driver_modules"])
-    is_asked_for = present and (not version or fits(present.version, version)) and modules in (None, present.modules)
+    is_asked_for = (
+        present
+        and (not version or fits(present.version, version))
+        and modules in (None, present.modules)
+        and settings["nvidia_driver_build"] in (AUTO, present.kind)
+    )
     works = any(card["healthy"] for card in cards)
     vgpus = [card["pci_address"] for card in cards if card["pci_address"] in node["driver"]["vgpus"]]
     # A vGPU's guest driver is none of the packages that we know.
@@ -84,8 +96,11 @@ def _replacement(node: Mapping[str, Any], cards: Cards, present: Present | None,
     if present and not version and not cards.objections(present.branch, modules):
         version = str(present.branch) if missed_floor(present.version, settings) else present.version
     source = _asked(settings["nvidia_driver_source"])
-    if not source and node["driver"]["packages"]:
-        source = sources.source_of(node["driver"]["packages"])
+    is_prebuilt = _wants_prebuilt(node, cards, present, settings)
+    if is_prebuilt:
+        source = build.prebuilt_source(sources, source)
+    elif not source and node["driver"]["packages"]:
+        source = _present_source(node, sources)
     if not version:
         source, branch = _default_branch(sources, cards, source, modules)
         version, why = str(branch), f"{branch} is the default for these cards on this platform"
@@ -100,7 +115,9 @@ def _replacement(node: Mapping[str, Any], cards: Cards, present: Present | None,
         modules = cards.choose_modules(branch, None)
         why += f", and {cards.explain(modules)}"
 
-    names = sources.packages(source, branch, modules)
+    if is_prebuilt and not present and settings["nvidia_driver_build"] == AUTO:
+        why += ". Secure Boot is on, and prebuilt modules need no key"
+    names = _names(node, sources, source, branch, modules, is_prebuilt)
     fabric = [sources.fabric_manager(source, branch)] if has_fabric(node) else []
     extras = names.extras + _bridge_packages(node, sources, source, settings)
     request = Request(
@@ -112,8 +129,51 @@ def _replacement(node: Mapping[str, Any], cards: Cards, present: Present | None,
         _origin(sources, source, settings),
         _advice(sources, source),
         minimum=floor_of(version, settings),
+        prebuilt=names.prebuilt,
     )
-    return Wanted(request, modules, why, _installation(node, sources, source, settings))
+    return _from_source(Wanted(request, modules, why, None), node, sources, source, settings)
+
+
+def _wants_prebuilt(
+    node: Mapping[str, Any], cards: Cards, present: Present | None, settings: Mapping[str, Any]
+) -> bool:
+    """Unless one is asked for, a node keeps its kind. A new one gets DKMS where that can work."""
+    kind, modules = _asked(settings["nvidia_driver_build"]), _asked(settings["nvidia_driver_modules"])
+    if kind or present:
+        return (kind or (present and present.kind)) == build.PREBUILT
+    return (
+        build.lacks_key(node)
+        and settings["nvidia_driver_source"] in (AUTO, DISTRIBUTION)
+        and build.distribution_has_prebuilt(_sources(node), cards, modules)
+    )
+
+
+def _names(
+    node: Mapping[str, Any], sources: Sources, source: str, branch: int, modules: str, is_prebuilt: bool
+) -> Packages:
+    if is_prebuilt:
+        return build.prebuilt_packages(sources, branch, modules, node["driver"])
+    return sources.packages(source, branch, modules)
+
+
+def _present_source(node: Mapping[str, Any], sources: Sources) -> str:
+    driver = node["driver"]
+    return build.prebuilt_source(sources, None) if driver["prebuilt"] else sources.source_of(driver["packages"])
+
+
+def _from_source(
+    wanted: Wanted, node: Mapping[str, Any], sources: Sources, source: str, settings: Mapping[str, Any]
+) -> Wanted:
+    """Says where a new version comes from. On EL, prebuilt modules and the libraries may be in two repositories."""
+    installation = _installation(node, sources, source, settings)
+    if not wanted.request.prebuilt:
+        return replace(wanted, installation=installation)
+    request = replace(wanted.request, headers=[])
+    if sources.system == "el":
+        request = replace(request, origin=None)
+        if settings["nvidia_driver_source"] in (AUTO, DISTRIBUTION):
+            installation = None if node["driver"]["prebuilt"] else build.alma_repository()
+    return replace(wanted, request=request, installation=installation, builds_module=False)
 
 
 def _upgrade(node: Mapping[str, Any], present: Present, floor: str, settings: Mapping[str, Any]) -> Wanted:
@@ -124,9 +184,11 @@ def _upgrade(node: Mapping[str, Any], present: Present, floor: str, settings: Ma
     except Failure as failure:
         raise Failure(below_floor(present.version, floor), *failure.problems) from failure
     installed, modules = node["driver"]["packages"], present.modules or family.OPEN
-    source = _asked(settings["nvidia_driver_source"]) or sources.source_of(installed)
+    asked = _asked(settings["nvidia_driver_source"])
+    source = build.prebuilt_source(sources, asked) if present.prebuilt else asked or sources.source_of(installed)
+    names = _names(node, sources, source, present.branch, modules, bool(present.prebuilt))
     # These must be on offer too. The rest of the family follows them.
-    packages = [name for name in sources.packages(source, present.branch, modules).others if name in installed]
+    packages = [name for name in names.others if name in installed]
     if has_fabric(node):
         packages.append(sources.fabric_manager(source, present.branch))
     request = Request(
@@ -138,9 +200,10 @@ def _upgrade(node: Mapping[str, Any], present: Present, floor: str, settings: Ma
         _origin(sources, source, settings),
         _advice(sources, source),
         minimum=floor,
+        prebuilt=present.prebuilt,
     )
     why = f"{present.version} is below the minimum, {floor}"
-    return Wanted(request, modules, why, _installation(node, sources, source, settings))
+    return _from_source(Wanted(request, modules, why, None), node, sources, source, settings)
 
 
 def _completion(node: Mapping[str, Any], present: Present, settings: Mapping[str, Any]) -> Wanted | None:
@@ -149,11 +212,13 @@ def _completion(node: Mapping[str, Any], present: Present, settings: Mapping[str
     if not present.kernel_part or not sources or not settings["gpufleet_install_packages"]:
         return None
     library = node["gpu"]["driver"]["library_version"]
-    source = _asked(settings["nvidia_driver_source"]) or sources.source_of(driver["packages"])
+    own_source = _present_source(node, sources)
+    is_ubuntus = present.prebuilt and own_source == DISTRIBUTION
+    source = own_source if is_ubuntus else _asked(settings["nvidia_driver_source"]) or own_source
     modules = present.modules or family.OPEN
     packages, reasons = [], []
     if library != present.version or driver["unsound"]:
-        packages += sources.packages(sources.source_of(driver["packages"]), present.branch, modules).others
+        packages += _names(node, sources, own_source, present.branch, modules, bool(present.prebuilt)).others
         reasons.append("its packages are incomplete or differ in version")
     if has_fabric(node) and driver["fabric_manager"] != present.version:
         packages.append(sources.fabric_manager(source, present.branch))
@@ -162,14 +227,21 @@ def _completion(node: Mapping[str, Any], present: Present, settings: Mapping[str
     if extras:
         reasons.append(f"the NVSwitches need {' and '.join(extras)}")
     builds = "dkms" in present.kernel_part
-    if builds and driver["modules"][driver["boot_kernel"]] != present.version:
+    lacks_module = driver["modules"][driver["boot_kernel"]] != present.version
+    if lacks_module and (builds or present.prebuilt):
         reasons.append(f"kernel {driver['boot_kernel']}, which will boot, has no module")
+    # Another request would undo a change that is still to be verified.
+    if builds and driver["lacks_headers"] and not node["idle_work"]:
+        reasons.append(f"a new kernel gets a module only with {' and '.join(driver['lacks_headers'])}")
     if not reasons or driver["runfile"]:
         return None
     headers = _headers(node, sources) if builds else []
-    request = Request(present.version, present.kernel_part, packages, extras, headers, None, _advice(sources, source))
+    advice = _advice(sources, source)
+    request = Request(
+        present.version, present.kernel_part, packages, extras, headers, None, advice, prebuilt=present.prebuilt
+    )
     installation = _installation(node, sources, source, settings) if packages or extras else None
-    return Wanted(request, modules, " and ".join(reasons), installation, changes_files=bool(packages))
+    return Wanted(request, modules, " and ".join(reasons), installation, bool(packages), builds and lacks_module)
 
 
 def _default_branch(sources: Sources, cards: Cards, source: str | None, modules: str | None) -> tuple[str, int]:
@@ -225,7 +297,8 @@ def _refuse_obstacles(node: Mapping[str, Any], present: Present | None, settings
 def _sources(node: Mapping[str, Any]) -> Sources:
     sources, platform = find_sources(node["platform"]), node["platform"]
     if not sources:
-        message = f"The collection cannot install a driver on {platform['id']} {platform['version'] or '(rolling)'}."
+        name = f"{platform['id']} {platform['version'] or '(rolling)'} for {platform['architecture']}"
+        message = f"The collection cannot install a driver on {name}."
         raise Failure(Problem("platform_unsupported", message, "Install one first; it is then kept."))
     return sources
 

@@ -50,6 +50,7 @@ class Packages:
     kernel_part: str
     others: list[str]
     extras: list[str]
+    prebuilt: str | None = None
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,9 @@ from ..module_utils._driver.request import Request
 from ..module_utils._node import paths
 from ..module_utils._packages import staging
 from ..module_utils._system.errors import Failure, Problem
+from ._driver_build import secure_boot_problems
 from ._driver_cards import NodeCards
+from ._driver_choice import Cards
 from ._driver_fabric import has_fabric, plan_bridge_modules
 from ._driver_floor import unjudged_branch
 from ._driver_request import Present, Wanted, wanted_packages
@@ -53,7 +55,9 @@ def plan_nvidia_driver(
     version = wanted.request.version if wanted else present and present.version
     plan.problems += unjudged_branch(version, settings) if version else ()
     if wanted:
-        plan.blockers = _secure_boot_problems(node)
+        plan.blockers = (
+            secure_boot_problems(node, Cards.of(cards.for_jobs), wanted.modules) if wanted.builds_module else []
+        )
         plan.problems += cards.left_without_driver(int(wanted.request.version.partition(".")[0]), wanted.modules)
     _plan_packages(plan, driver, wanted, node["idle_work"])
     _plan_files(plan, node)
@@ -61,6 +65,7 @@ def plan_nvidia_driver(
         _plan_lock_plugin(plan, driver["needed_to_hold"], settings["gpufleet_install_packages"])
     if driver["loaded"]:
         _plan_reload(plan, node, present)
+        _plan_persistence(plan, cards, settings)
         if plan.idle_steps and not node["idle_work"]:
             applies_layout = "mig" in (settings["gpufleet_roles"] if roles is None else roles)
             at_risk = slices_at_risk(node, settings["mig_layout"], applies_layout, "Changing the driver")
@@ -100,11 +105,13 @@ def _unit(with_fabric: bool, settings: Mapping[str, Any]) -> str:
     services = " ".join(
         [setup.PERSISTENCE] * settings["nvidia_driver_persistence"] + [setup.FABRIC_MANAGER] * with_fabric
     )
+    options = f" {setup.PERSISTENCE_OPTION}" if settings["nvidia_driver_persistence"] else ""
+    options += f" --fabric {seconds}" if with_fabric else ""
     return (
         f"{setup.HEADER}[Unit]\nDescription=NVIDIA driver, device files and fabric, ready for HTCondor\n"
         f"Wants={services}\nAfter=systemd-modules-load.service {services}\nBefore=condor.service\n\n"
         f"[Service]\nType=oneshot\nRemainAfterExit=yes\n"
-        f"ExecStart=-{paths.DRIVER_READY}{f' --fabric {seconds}' * with_fabric}\n"
+        f"ExecStart=-{paths.DRIVER_READY}{options}\n"
         f"# A broken GPU delays HTCondor by no more than this.\nTimeoutStartSec={seconds}\nTimeoutStopSec=5\n"
     )
 
@@ -120,28 +127,31 @@ def _plan_packages(
         return
     if not wanted:
         return
+    modules = f"the {'prebuilt ' if wanted.request.prebuilt else ''}{wanted.modules} modules"
     if staged and staged["stage"] == staging.MADE and is_unverified:
-        plan.idle_steps.append(f"install NVIDIA driver {wanted.request.version} with the {wanted.modules} modules")
+        plan.idle_steps.append(f"install NVIDIA driver {wanted.request.version} with {modules}")
         return
     if staged and (staged["stage"], staged["request"]) != (staging.FETCHED, wanted.request.fingerprint):
         staged = None
-    name = f"NVIDIA driver {staged['version'] if staged else wanted.request.version} with the {wanted.modules} modules"
+    name = f"NVIDIA driver {staged['version'] if staged else wanted.request.version} with {modules}"
     waits = driver["loaded"] and (staged["disturbs"] if staged else wanted.changes_files)
     if not staged or not waits:
         plan.installation = None if staged else wanted.installation
-        verb = "install" if wanted.changes_files else "complete" if wanted.request.extras else "build"
+        verb = "install" if wanted.changes_files else "build" if wanted.builds_module else "complete"
         plan.steps.append(f"{'download' if waits else verb} {name}: {wanted.why}")
     if waits:
         plan.idle_steps.append(f"install {name}")
-        plan.needs_reboot = (
-            bool(staged and wanted.request.headers) and driver["running_kernel"] not in staged["kernels"]
-        )
+        brings_modules = wanted.request.headers or wanted.request.prebuilt
+        plan.needs_reboot = bool(staged and brings_modules) and driver["running_kernel"] not in staged["kernels"]
 
 
 def _plan_files(plan: NvidiaDriverPlan, node: Mapping[str, Any]) -> None:
     driver = node["driver"]
     if driver["unheld"]:
         plan.steps.append("hold the driver's packages")
+    if not driver["kernel_holds_in_order"]:
+        hold = "hold the kernel, since the next one may have no prebuilt module for this driver"
+        plan.steps.append(hold if driver["prebuilt"] else "release the hold on the kernel")
     if plan.work["bar_nouveau"] and not driver["bars_nouveau"]:
         plan.steps.append("keep nouveau from the cards")
     if driver["unit"] != plan.work["unit"]:
@@ -161,7 +171,8 @@ def _plan_lock_plugin(plan: NvidiaDriverPlan, packages: list[str], may_install: 
         plan.problems.append(Problem("driver_not_held", message, "Put it in the node's image, or allow packages."))
         return
     alone = Installation("nvidia-driver", "dnf", [], "Check that the node reaches its distribution's repositories.")
-    plan.installation = replace(plan.installation or alone, packages=packages)
+    installation = plan.installation or alone
+    plan.installation = replace(installation, packages=[*installation.packages, *packages])
     plan.steps.append(f"install {names}, which holds the driver's packages")
 
 
@@ -191,28 +202,19 @@ def _plan_reload(plan: NvidiaDriverPlan, node: Mapping[str, Any], present: Prese
         plan.steps.append("start the fabric manager")
 
 
+def _plan_persistence(plan: NvidiaDriverPlan, cards: NodeCards, settings: Mapping[str, Any]) -> None:
+    """A reload turns it on anyway."""
+    is_off = any(card["persistence_mode"] is False for card in cards.for_jobs)
+    if is_off and settings["nvidia_driver_persistence"] and not plan.idle_steps:
+        plan.steps.append("turn persistence mode on")
+
+
 def _plan_load(plan: NvidiaDriverPlan, driver: Mapping[str, Any], has_nouveau: bool) -> None:
     if driver["modules"][driver["running_kernel"]] and not has_nouveau:
         plan.steps.append("load the driver")
     elif driver["modules"][driver["boot_kernel"]]:
         plan.idle_steps.append("free the cards from nouveau" if has_nouveau else "boot the kernel that has the driver")
         plan.needs_reboot = plan.awaits_reboot = True
-
-
-def _secure_boot_problems(node: Mapping[str, Any]) -> list[Problem]:
-    driver = node["driver"]
-    if not node["gpu"]["secure_boot"] or driver["key_enrolled"]:
-        return []
-    key = driver["signing_key"]
-    make = "" if key else "Install dkms and mokutil, and have DKMS make its key with `dkms generate_mok`. "
-    return [
-        Problem(
-            "secure_boot_key",
-            "Secure Boot is on, and no key that DKMS signs with is enrolled, so the kernel would refuse the module.",
-            f"{make}Run `mokutil --import {key or '/var/lib/dkms/mok.pub'}`, reboot and confirm at the console; or "
-            "turn Secure Boot off.",
-        )
-    ]
 
 
 def _warnings(node: Mapping[str, Any], present: Present | None, has_nouveau: bool) -> Iterator[Problem]:
@@ -234,4 +236,6 @@ def _warnings(node: Mapping[str, Any], present: Present | None, has_nouveau: boo
     boot = driver["boot_kernel"]
     if boot != driver["running_kernel"] and not driver["modules"][boot]:
         message = f"Kernel {boot}, which will boot next, has no NVIDIA module."
-        yield Problem("driver_module_missing", message, "Do not reboot before it has one. site builds it if DKMS can.")
+        yield Problem(
+            "driver_module_missing", message, "Do not reboot before it has one. site builds or installs one if it can."
+        )

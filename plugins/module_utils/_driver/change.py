@@ -9,11 +9,12 @@ from pathlib import Path
 from .._gpu import kernel
 from .._packages import staging
 from .._packages.managers import find_manager
+from .._packages.model import Manager
 from .._packages.staging import Staged, Store
 from .._system.errors import Failure, Problem
 from .._system.files import read_text, write_atomically
-from . import family, kernels, reloading, setup
-from .request import Request, resolve_request
+from . import family, kernel_holds, kernel_packages, kernels, prebuilt_request, reloading, setup, toolchain
+from .request import Request, Resolution, resolve_request
 
 FOLDER = Path("/var/lib/gpufleet/packages/driver")
 # There from a change until it is confirmed or undone.
@@ -29,11 +30,21 @@ def find_store() -> Store | None:
 def fetch(store: Store, request: Request, needs_way_back: bool) -> Staged:
     """Changes no package."""
     with store.online():
-        with_headers = [release for release, _name in request.headers if kernels.has_headers(release)]
-        resolution = resolve_request(request, store.manager, with_headers)
-        transaction = store.manager.resolve(resolution.wish)
-        notes = {"version": resolution.version, "kernels": resolution.kernels, "boot": kernels.next_boot()}
-        staged = store.fetch(request.fingerprint, transaction, family.goes_with_driver, notes)
+        resolution = _resolve(request, store.manager)
+        transaction, new_kernel = store.manager.resolve(resolution.wish), resolution.new_kernel
+        if request.prebuilt:
+            prebuilt_request.refuse_dkms(transaction)
+
+        def is_undone(name: str) -> bool:
+            return family.goes_with_driver(name) or bool(new_kernel and kernel_packages.belongs_to(name, new_kernel))
+
+        notes = {
+            "version": resolution.version,
+            "kernels": resolution.kernels,
+            "boot": new_kernel or kernels.next_boot(),
+            "prebuilt": bool(request.prebuilt),
+        }
+        staged = store.fetch(request.fingerprint, transaction, is_undone, notes)
         gone = staging.lacking_way_back(staged)
         if gone and needs_way_back:
             raise Failure(
@@ -46,6 +57,15 @@ def fetch(store: Store, request: Request, needs_way_back: bool) -> Staged:
         return store.save(staged)
 
 
+def _resolve(request: Request, manager: Manager) -> Resolution:
+    with_headers = [release for release, _name in request.headers if kernels.has_headers(release)]
+    resolution = resolve_request(request, manager, with_headers)
+    resolution = prebuilt_request.without_displaced(resolution, request, manager.installed())
+    if request.prebuilt:
+        return prebuilt_request.with_modules(resolution, request.prebuilt, manager)
+    return toolchain.with_toolchain(resolution, manager) if request.headers else resolution
+
+
 def disturbs(staged: Staged) -> bool:
     """False for headers alone, and a module for another kernel."""
     versions = {**staged.before, **staged.install}
@@ -56,8 +76,8 @@ def install(store: Store, staged: Staged) -> Staged:
     """If that fails, or gives no module for the kernel that will boot, the previous packages are back."""
     began = time.time()
     outcome = store.make(staged)
-    version, boot = staged.notes["version"], staged.notes["boot"]
-    for release in staged.notes["kernels"] if outcome.ok else ():
+    version, boot, is_prebuilt = staged.notes["version"], staged.notes["boot"], staged.notes.get("prebuilt")
+    for release in staged.notes["kernels"] if outcome.ok and not is_prebuilt else ():
         if kernel.on_disk_version(60, release=release) != version:
             kernels.build(release)
     lacking = [
@@ -72,7 +92,9 @@ def install(store: Store, staged: Staged) -> Staged:
         return store.save(staged, stage=staging.MADE)
 
     errors = kernels.compiler_errors(began)
-    if errors or outcome.ok:
+    if outcome.ok and is_prebuilt:
+        cause = prebuilt_request.misfit(version, sorted(lacking))
+    elif errors or outcome.ok:
         message = f"Driver {version} gives no module for kernel {' or '.join(sorted(lacking) or [boot])}"
         cause = Problem(
             "driver_build_failed",
@@ -109,6 +131,7 @@ def put_in_effect(services: Collection[str]) -> None:
 def hold(store: Store) -> None:
     members = family.members(store.manager.installed())
     store.manager.hold([name for name, package in members.items() if not package.held])
+    kernel_holds.put_in_order(store.manager)
 
 
 def undo() -> bool:
@@ -133,6 +156,9 @@ def undo() -> bool:
     if untouched and loaded == on_disk:
         reloading.keep_loaded_module()
     elif on_disk and (reloading.is_owed() or loaded != on_disk):
+        reloading.reload(services)
+    elif loaded and not on_disk and kernel.on_disk_version(60, release=kernels.next_boot()) not in (None, loaded):
+        # The running kernel came with the driver, and has gone with it. This asks for the reboot.
         reloading.reload(services)
     _SERVICES.unlink()
     return True

@@ -11,7 +11,7 @@ from .._system.files import read_text
 from .._system.process import excerpt, run_system
 
 _DKMS = Path("/var/lib/dkms")
-_SIGNING_KEYS = ("/var/lib/shim-signed/mok/MOK.der", "/var/lib/dkms/mok.pub")
+UBUNTU_KEY, DKMS_KEY = "/var/lib/shim-signed/mok/MOK.der", "/var/lib/dkms/mok.pub"
 _MOST_ERRORS = 4
 
 
@@ -19,9 +19,13 @@ def running() -> str:
     return os.uname().release
 
 
-def next_boot(root: str = "") -> str:
-    """GRUB starts the newest, unless its settings name another. A node with no /boot keeps the one that it has."""
+def next_boot(root: str = "", also: str | None = None) -> str:
+    """GRUB starts the newest, unless its settings name another. A node with no /boot keeps the one that it has.
+
+    `also` is a kernel that is about to be installed.
+    """
     installed = [path.name.removeprefix("vmlinuz-") for path in Path(f"{root}/boot").glob("vmlinuz-[0-9]*")]
+    installed += [also] if also else []
     installed = sorted((release for release in installed if "rescue" not in release), key=version_key, reverse=True)
     settings = [Path(f"{root}/etc/default/grub"), *sorted(Path(f"{root}/etc/default/grub.d").glob("*.cfg"))]
     defaults = re.findall(r"^GRUB_DEFAULT=(.*)", "\n".join(read_text(path) or "" for path in settings), re.MULTILINE)
@@ -42,7 +46,7 @@ def signing_key() -> tuple[str | None, bool]:
     settings = [Path("/etc/dkms/framework.conf"), *sorted(Path("/etc/dkms/framework.conf.d").glob("*.conf"))]
     text = "\n".join(read_text(path) or "" for path in settings)
     chosen = re.findall(r"""^\s*mok_certificate=["']?([^"'\s]+)""", text, re.MULTILINE)[-1:]
-    key = next((path for path in chosen or _SIGNING_KEYS if os.path.exists(path)), None)
+    key = next((path for path in chosen or (UBUNTU_KEY, DKMS_KEY) if os.path.exists(path)), None)
     if not key:
         return None, False
     answer = run_system("mokutil", "--test-key", key).stdout

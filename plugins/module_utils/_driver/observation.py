@@ -13,7 +13,7 @@ from .._packages.managers import needed_to_hold
 from .._packages.model import upstream
 from .._packages.staging import Store
 from .._system.files import read_text
-from . import bridge, change, family, kernels, reloading, setup, users, vgpu
+from . import bridge, change, family, kernel_holds, kernels, prebuilt, reloading, setup, toolchain, users, vgpu
 
 _RUNFILE_MARKS = ("/usr/bin/nvidia-uninstall", "/var/lib/nvidia/log")
 _DEVICE_FILES = ("/dev/nvidiactl", "/dev/nvidia-uvm")
@@ -23,7 +23,9 @@ def observe(hardware: GpuReport, services: Collection[str]) -> dict[str, Any]:
     store = change.find_store()
     installed = store.manager.installed() if store else {}
     members = family.members(installed)
-    kernel_part, fabric_manager = family.kernel_part(members), family.fabric_manager(members)
+    modules, fabric_manager = prebuilt.find(installed), family.fabric_manager(members)
+    kernel_part = modules.kernel_part if modules else family.kernel_part(members)
+    builds = prebuilt.builds_modules(kernel_part or "")
     running, boot = kernels.running(), kernels.next_boot()
     key, enrolled = kernels.signing_key() if hardware.secure_boot else (None, False)
     loaded = kernel.module_is_loaded()
@@ -36,6 +38,11 @@ def observe(hardware: GpuReport, services: Collection[str]) -> dict[str, Any]:
         "needed_to_hold": needed_to_hold(store.manager, installed) if store else [],
         "unsound": sorted(name for name, package in members.items() if not package.sound),
         "kernel_part": kernel_part,
+        "prebuilt": modules.pattern if modules else None,
+        "kernel_holds_in_order": kernel_holds.are_in_order(installed),
+        "lacks_headers": sorted(toolchain.missing_header_metapackages(store.manager, installed))
+        if store and builds
+        else [],
         "fabric_manager": upstream(members[fabric_manager].version) if fabric_manager else None,
         "runfile": any(map(os.path.exists, _RUNFILE_MARKS)),
         "running_kernel": running,

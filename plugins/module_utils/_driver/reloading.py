@@ -81,6 +81,9 @@ def start_services(module_is_new: bool) -> None:
     """As at boot. A service that fails shows in the checks that follow."""
     _systemctl("reset-failed", setup.PERSISTENCE, setup.FABRIC_MANAGER, setup.UNIT)
     _systemctl("restart", setup.UNIT)
+    # Until the next boot, systemd may go by an earlier text of the unit.
+    if setup.wants_persistence():
+        loading.turn_persistence_on()
     if module_is_new:
         _systemctl("restart", *_AFTERWARDS)
 

@@ -12,6 +12,7 @@ from .._system.files import digest
 from . import family
 
 _NVIDIA_HOSTS = ("developer.download.nvidia.", "/compute/cuda/repos/")
+_LATER_FIELDS = ("minimum", "prebuilt")
 
 
 @dataclass(frozen=True)
@@ -31,12 +32,14 @@ class Request:
     advice: str = ""
     # The lowest version that will do.
     minimum: str | None = None
+    # The name of the prebuilt modules' package, as prebuilt.package_name takes it.
+    prebuilt: str | None = None
 
     @property
     def fingerprint(self) -> str:
-        """Without a minimum it is what earlier releases stored, so that a change in progress goes on."""
+        """Without the later fields it is what earlier releases stored, so that a change in progress goes on."""
         fields = dataclasses.asdict(dataclasses.replace(self, advice=""))
-        return digest({name: value for name, value in fields.items() if value or name != "minimum"})
+        return digest({name: value for name, value in fields.items() if value or name not in _LATER_FIELDS})
 
     def admits(self, version: str) -> bool:
         return fits(version, self.version) and version_key(upstream(version)) >= version_key(self.minimum or "")
@@ -46,8 +49,10 @@ class Request:
 class Resolution:
     wish: Wish
     version: str
-    # The kernels that a module can be built for.
+    # The kernels that will have a module.
     kernels: list[str]
+    # The one among them that comes with the driver, and will then boot.
+    new_kernel: str | None = None
 
 
 def resolve_request(request: Request, manager: Manager, kernels_with_headers: Sequence[str]) -> Resolution:
@@ -72,7 +77,7 @@ def resolve_request(request: Request, manager: Manager, kernels_with_headers: Se
         raise Failure(Problem("driver_unavailable", message, request.advice))
     # The rest of the family follows, or goes where the new version has no such package.
     others = [name for name in present if name not in install and not family.is_tool(name)]
-    rivals = [name for name in others if _is_rival(name, present, request.kernel_part)]
+    rivals = [name for name in others if _is_rival(name, present, request.prebuilt or request.kernel_part)]
     install.update({name: build_of(name) for name in others if name not in rivals and build_of(name)})
     install.update({name: build_of(name) for name in present if family.is_tool(name) and build_of(name)})
     install.update({name: None for name in request.extras if name not in installed and name not in install})

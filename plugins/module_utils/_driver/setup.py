@@ -14,6 +14,7 @@ UNIT = "gpufleet-driver.service"
 PERSISTENCE, FABRIC_MANAGER = "nvidia-persistenced.service", "nvidia-fabricmanager.service"
 UNIT_FILE = Path("/etc/systemd/system") / UNIT
 UNIT_LINK = Path("/etc/systemd/system/multi-user.target.wants") / UNIT
+PERSISTENCE_OPTION = "--persistence"
 OPTIONS = Path("/etc/modprobe.d/gpufleet-nvidia.conf")
 NOUVEAU = Path("/etc/modprobe.d/gpufleet-nouveau.conf")
 NOUVEAU_MODULES = ("nouveau", "nova_core")
@@ -44,6 +45,10 @@ def write_options(text: str | None) -> None:
 
 def installed_unit() -> str | None:
     return read_text(UNIT_FILE) if UNIT_LINK.is_symlink() else None
+
+
+def wants_persistence() -> bool:
+    return PERSISTENCE_OPTION in (installed_unit() or "").split()
 
 
 def install_unit(text: str) -> None:

@@ -53,6 +53,11 @@ def make_device_files() -> None:
     run_system("nvidia-smi", "-L", timeout=_LOAD_SECONDS)
 
 
+def turn_persistence_on() -> None:
+    """Ubuntu starts the persistence daemon with the mode off. nvidia-smi tells the daemon, if one runs."""
+    run_system("nvidia-smi", "-pm", "1", timeout=_LOAD_SECONDS)
+
+
 def wait_for_fabric(seconds: float) -> list[Problem]:
     """Until the fabric manager has joined the GPUs, CUDA fails with error 802. Returns the problems that are left."""
     report = poll(survey, lambda seen: all(found.code != "fabric_not_ready" for found in seen.problems), seconds)

@@ -8,7 +8,7 @@ from typing import Any
 
 from .._condor.daemons import find_daemons
 from .._condor.exclusion import without_excluded
-from .._driver import bridge, change, family, kernels, reloading, setup
+from .._driver import bridge, change, family, kernel_holds, kernels, reloading, setup
 from .._driver.request import Request
 from .._gpu import kernel, loading
 from .._gpu.model import Device
@@ -48,7 +48,8 @@ def prepare(work: Work, check_mode: bool) -> dict[str, Any]:
             originals.note_holds(originals.DRIVER_HOLDS, store.manager.installed())
             _prepare_packages(work, store)
             change.hold(store)
-        nouveau_is_bound = any(gpu.kernel_driver in setup.NOUVEAU_MODULES for gpu in _cards_for_jobs(work))
+        cards = _cards_for_jobs(work)
+        nouveau_is_bound = any(gpu.kernel_driver in setup.NOUVEAU_MODULES for gpu in cards)
         if work.bar_nouveau and not setup.bars_nouveau():
             setup.bar_nouveau(nouveau_is_bound)
         if work.bridge:
@@ -59,7 +60,11 @@ def prepare(work: Work, check_mode: bool) -> dict[str, Any]:
             setup.write_options(setup.options_text(work.parameters))
         if work.load and not nouveau_is_bound and (kernel.module_is_loaded() or kernel.on_disk_version(60)):
             _get_ready()
-        return _result(before, _summary(store))
+        after = _summary(store)
+        if _without_persistence(cards):
+            before["without_persistence"] = _without_persistence(cards)
+            after["without_persistence"] = _without_persistence(_cards_for_jobs(work))
+        return _result(before, after)
 
 
 def apply(work: Work, run: float | None, check_mode: bool) -> dict[str, Any]:
@@ -147,6 +152,10 @@ def _cards_for_jobs(work: Work) -> list[Device]:
     return without_excluded(survey(PROBE_SECONDS), work.set_aside).devices
 
 
+def _without_persistence(cards: list[Device]) -> list[str | None]:
+    return [gpu.pci_address for gpu in cards if gpu.persistence_mode is False]
+
+
 def _get_ready() -> None:
     was_loaded = kernel.module_is_loaded()
     if not was_loaded:
@@ -156,9 +165,12 @@ def _get_ready() -> None:
 
 def _summary(store: Store | None) -> dict[str, Any]:
     staged = store.load() if store else None
-    members = family.members(store.manager.installed()) if store else {}
+    installed = store.manager.installed() if store else {}
+    members = family.members(installed)
     return {
         "packages": {name: package.version + " (held)" * package.held for name, package in sorted(members.items())},
+        "kernel_holds": sorted(name for name in kernel_holds.ours() if name in installed and installed[name].held),
+        "headers": sorted(name for name in installed if name.startswith("linux-headers-")),
         "fetched": staged.notes["version"] if staged and staged.stage == staging.FETCHED else None,
         "modules": {
             release: kernel.on_disk_version(60, release=release) for release in (kernels.running(), kernels.next_boot())

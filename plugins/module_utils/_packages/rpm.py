@@ -60,7 +60,7 @@ def file_names(key: str, version: str) -> list[str]:
 
 
 def lock_line(key: str, version: str) -> str:
-    return f"{key.partition(':')[0]}-{version if ':' in version else f'0:{version}'}.*"
+    return f"{_name(key)}-{version if ':' in version else f'0:{version}'}.*"
 
 
 def locks() -> list[str]:
@@ -69,12 +69,17 @@ def locks() -> list[str]:
 
 def set_locks(versions: Mapping[str, str | None]) -> None:
     """None unlocks. In the plugin's own file, since `dnf versionlock` would contact every repository."""
-    names = {key.partition(":")[0] for key in versions}
+    names = set(map(_name, versions))
     before = locks()
     kept = [line for line in before if re.sub(r"^\d+:", "", line).rsplit("-", 2)[0] not in names]
     lines = kept + sorted({lock_line(key, version) for key, version in versions.items() if version})
     if lines != before:
         write_atomically(_lock_list(), "".join(f"{line}\n" for line in lines))
+
+
+def _name(key: str) -> str:
+    kernel = re.match(rf"{_KERNEL}(?=-\d)", key)
+    return kernel[0] if kernel else key.partition(":")[0]
 
 
 def _lock_list() -> Path:

@@ -13,12 +13,15 @@ from .._system.errors import Failure
 def main(arguments: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fabric", type=int, default=0, metavar="SECONDS", help="how long to wait for NVSwitches")
-    fabric_seconds = parser.parse_args(arguments).fabric
+    parser.add_argument("--persistence", action="store_true", help="turn persistence mode on")
+    options = parser.parse_args(arguments)
     try:
         loading.load()
     except Failure as failure:
         sys.stderr.write(f"{failure}\n")
         return 1
-    for problem in loading.wait_for_fabric(fabric_seconds) if fabric_seconds else ():
+    if options.persistence:
+        loading.turn_persistence_on()
+    for problem in loading.wait_for_fabric(options.fabric) if options.fabric else ():
         sys.stderr.write(f"{problem}\n")
     return 0

@@ -2,6 +2,7 @@
 # Described in meta/argument_specs.yml.
 nvidia_driver_minimum_version: []
 nvidia_driver_modules: auto
+nvidia_driver_build: auto
 nvidia_driver_source: auto
 nvidia_driver_parameters: {}
 nvidia_driver_persistence: true

@@ -22,6 +22,15 @@ argument_specs:
         type: str
         choices: [auto, open, proprietary]
         default: auto
+      nvidia_driver_build:
+        description:
+          - Whether DKMS builds the kernel modules on the node, or they come prebuilt and signed from the distribution.
+            With prebuilt modules the kernel is held too.
+          - V(auto) keeps the installed kind. A node with no driver gets DKMS, unless Secure Boot would refuse its
+            modules and the distribution has prebuilt ones.
+        type: str
+        choices: [auto, dkms, prebuilt]
+        default: auto
       nvidia_driver_source:
         description:
           - Where packages come from. V(auto) keeps to the source of the installed driver. Otherwise it is NVIDIA's
@@ -43,7 +52,7 @@ argument_specs:
         type: dict
         default: {}
       nvidia_driver_persistence:
-        description: Whether to start the persistence daemon before HTCondor. V(false) leaves it to its package.
+        description: Whether to start the persistence daemon before HTCondor, and turn persistence mode on. V(false) leaves both to the package.
         type: bool
         default: true
       nvidia_driver_services:

@@ -27,11 +27,16 @@ def wanted(system, generation="hopper", *, nvswitches=0, architecture="x86_64", 
         "driver": {
             **driver,
             "bridge": None,
+            "prebuilt": None,
             "boot_kernel": "new",
             "running_kernel": "old",
             "repositories": list(repositories),
         },
-        "gpu": {"driver": {"library_version": None, "loaded_version": None}, "nvswitches": nvswitches},
+        "gpu": {
+            "driver": {"library_version": None, "loaded_version": None},
+            "nvswitches": nvswitches,
+            "secure_boot": False,
+        },
     }
     card = {"name": "Card", "pci_id": "10de:0000", "architecture": generation, "healthy": False}
     card["pci_address"] = "0000:10:00.0"
