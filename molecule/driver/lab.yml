@@ -43,6 +43,24 @@ nodes:
     packaged_driver: true
     hardware:
       gpus: [{model: a100}]
+  # These two pose as Ubuntu in test_ubuntu.py.
+  signed:
+    htcondor: true
+    packaged_driver: true
+    hardware:
+      gpus: [{model: a100}]
+    vars:
+      nvidia_driver_source: auto
+      nvidia_driver_mirror_url: null
+  built:
+    htcondor: true
+    packaged_driver: true
+    hardware:
+      gpus: [{model: a100}]
+    vars:
+      gpufleet_roles: [nvidia_driver]
+      nvidia_driver_source: distribution
+      nvidia_driver_mirror_url: null
 vars:
   gpufleet_roles: [nvidia_driver, startd_gpu]
   gpufleet_max_unavailable: 100%
