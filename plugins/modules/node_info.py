@@ -26,6 +26,9 @@ options:
     description: Also observe HTCondor's package, as is done on any node that maintenance has closed.
     type: bool
     default: false
+  central_manager:
+    description: Also ask the firewall whether this pool can reach HTCondor.
+    type: str
   driver_services:
     description: Also observe the driver's packages, modules and users, not counting these services among the last.
     type: list
@@ -88,6 +91,13 @@ node:
     htcondor_package:
       description: Its C(version), whether it is C(held), and any change under way. Null if it was not observed.
       type: dict
+    update_guard:
+      description: The files and package holds that keep automatic updates from restarting HTCondor and Docker.
+      type: dict
+    closed_ports:
+      description: With O(central_manager), HTCondor's ports that the firewall has no rule for, in words.
+      type: list
+      elements: str
     files:
       description: The names of the declared files in C(/etc/condor/gpufleet).
       type: list
@@ -134,6 +144,7 @@ def report(module: AnsibleModule) -> dict[str, Any]:
             given["driver_services"],
             given["htcondor_package"],
             given["policy"],
+            given["central_manager"],
         ),
     }
 
@@ -143,6 +154,7 @@ def main() -> None:
         "knobs": {"type": "list", "elements": "str", "default": []},
         "docker_settings": {"type": "dict"},
         "htcondor_package": {"type": "bool", "default": False},
+        "central_manager": {"type": "str"},
         "driver_services": {"type": "list", "elements": "str"},
         "policy": {
             "type": "dict",

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..module_utils._condor.classad import split_list
+from ..module_utils._node import config_loss, update_guard
 from ..module_utils._node.condor_upgrade import NOT_PACKAGED
 from ..module_utils._node.credentials import password_path
 from ..module_utils._packages import staging
@@ -35,6 +36,9 @@ class HTCondorPlan(RolePlan):
     has_credential: bool = False
     # For htcondor_change, if it has work.
     version: str | None = None
+    opens_port: bool = False
+    changes_guard: bool = False
+    guarded_services: list[str] = field(default_factory=list)
 
 
 def plan_htcondor(
@@ -51,7 +55,37 @@ def plan_htcondor(
         plan.steps.append("install the pool credential")
     if not installed or not installed["starts_at_boot"]:
         plan.steps.append("start HTCondor at boot")
+    plan.opens_port = bool(node["closed_ports"])
+    plan.steps += [f"open {port}" for port in node["closed_ports"]]
+    _plan_update_guard(plan, node["update_guard"], settings)
     return plan
+
+
+def _plan_update_guard(plan: HTCondorPlan, observed: Mapping[str, Any] | None, settings: Mapping[str, Any]) -> None:
+    """Nothing is observed where HTCondor has yet to be installed."""
+    has_docker = update_guard.DOCKER in settings["container_runtime_engines"]
+    services = (
+        [update_guard.HTCONDOR, *[update_guard.DOCKER] * has_docker] if settings["htcondor_guard_updates"] else []
+    )
+    plan.guarded_services = services
+    plan.changes_guard = not update_guard.is_in_place(observed, services) if observed else bool(services)
+    if plan.changes_guard and services:
+        plan.steps.append(f"keep automatic updates from restarting HTCondor{' or Docker' * has_docker}")
+    elif plan.changes_guard:
+        plan.steps.append("let automatic updates restart HTCondor")
+    if observed and observed["needed_to_hold"] and any(observed["packages"][service] for service in services):
+        _plan_lock_plugin(plan, observed["needed_to_hold"], settings["gpufleet_install_packages"])
+
+
+def _plan_lock_plugin(plan: HTCondorPlan, packages: list[str], may_install: bool) -> None:
+    names = ", ".join(packages)
+    if not may_install:
+        message = f"dnf ignores the lock on HTCondor's version, since {names} is missing."
+        plan.problems.append(Problem("htcondor_not_held", message, "Put it in the node's image, or allow packages."))
+        return
+    alone = Installation("htcondor", "dnf", [], "Check that the node reaches its distribution's repositories.")
+    plan.installation = replace(plan.installation or alone, packages=packages)
+    plan.steps.append(f"install {names}, which holds HTCondor's packages")
 
 
 def _plan_installation(
@@ -89,7 +123,11 @@ def _plan_version(
         plan.steps += [] if package["held"] else ["hold HTCondor's package"]
     elif wanted and package and known:
         plan.version, plan.blockers = wanted, _upgrade_obstacles(node, settings)
-        if staged and (staged["stage"], staged["request"]) == (staging.FETCHED, wanted):
+        is_fetched = staged and (staged["stage"], staged["request"]) == (staging.FETCHED, wanted)
+        # Release 0.2.0 did not ask the package that it fetched.
+        deleted = staged["deletes"] if is_fetched and "deletes" in staged else config_loss.known_deletions(wanted)
+        plan.blockers += config_loss.problems(wanted, deleted, package["site_files"])
+        if is_fetched:
             plan.idle_steps.append(f"install HTCondor {staged['version']}")
             if staged["no_way_back"]:
                 message = (

@@ -6,7 +6,18 @@ import functools
 from pathlib import Path
 
 _MODULE_UTILS = Path(__file__).parents[1] / "module_utils"
-_PACKAGES = ("_system", "_gpu", "_condor", "_containers", "_mig", "_selftest", "_session", "_node", "_programs")
+_PACKAGES = (
+    "_system",
+    "_gpu",
+    "_condor",
+    "_firewall",
+    "_containers",
+    "_mig",
+    "_selftest",
+    "_session",
+    "_node",
+    "_programs",
+)
 
 
 @functools.cache

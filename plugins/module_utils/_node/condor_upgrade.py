@@ -14,11 +14,10 @@ from .._packages.model import Wish, fits, upstream, version_key
 from .._packages.staging import Staged, Store
 from .._system.errors import Failure, Problem
 from .._system.polling import poll
-from . import idle_work, originals, paths, state
+from . import config_loss, idle_work, originals, paths, state, update_guard
+from .update_guard import HTCONDOR_FAMILY as _FAMILY
 
 _PACKAGE = "condor"
-# Also read by apt, so only what POSIX has.
-_FAMILY = "condor|classad"
 _START_SECONDS = 60
 
 
@@ -35,6 +34,7 @@ def observe() -> dict[str, Any] | None:
         "version": upstream(installed[_PACKAGE].version),
         "held": installed[_PACKAGE].held,
         "repositories": store.manager.repositories(),
+        "site_files": config_loss.site_files(store.manager, installed),
         "staged": staged
         and {
             "request": staged.request,
@@ -76,16 +76,31 @@ def _install(store: Store, version: str) -> None:
         undo()
     staged = _due(store, version)
     if staged:
+        if staged.stage == staging.FETCHED:
+            _refuse_losses(store, staged)
         daemons.stop_service()
         outcome = store.make(staged)
         if not outcome.ok:
             message = f"HTCondor {staged.notes['version']} could not be installed: {staging.complaint(outcome)}"
             raise Failure(Problem("install_failed", message, "See the package manager's log on the node."))
-        store.manager.hold([_PACKAGE])
+        _hold_again(store)
         store.save(staged, stage=staging.MADE)
         daemons.start_startd()
         config = read_config()
         poll(lambda: try_query_startd(config), bool, _START_SECONDS)
+
+
+def _refuse_losses(store: Store, staged: Staged) -> None:
+    """The plan has done so too, but the site may have edited a file while the node waited."""
+    files = config_loss.site_files(store.manager, store.manager.installed())
+    problems = config_loss.problems(staged.notes["version"], config_loss.deleted_by(store, staged), files)
+    if problems:
+        raise Failure(*problems)
+
+
+def _hold_again(store: Store) -> None:
+    store.manager.hold([_PACKAGE])
+    update_guard.hold_again(store.manager)
 
 
 def undo() -> bool:
@@ -96,7 +111,7 @@ def undo() -> bool:
         return False
     daemons.stop_service()
     store.undo(staged)
-    store.manager.hold([_PACKAGE])
+    _hold_again(store)
     store.forget(staged.way_back)
     return True
 
@@ -130,9 +145,8 @@ def _due(store: Store, version: str) -> Staged | None:
             )
         together = {name: pin for name, found in offers.items() if any(offer.version == pin for offer in found)}
         transaction = store.manager.resolve(Wish(together, pinned=_FAMILY, pin=pin))
-        return store.save(
-            store.fetch(version, transaction, lambda name: bool(re.search(_FAMILY, name)), {"version": upstream(pin)})
-        )
+        staged = store.fetch(version, transaction, lambda name: bool(re.search(_FAMILY, name)), {})
+        return store.save(staged, notes={"version": upstream(pin), "deletes": config_loss.deleted_by(store, staged)})
 
 
 def _store() -> Store | None:
@@ -148,7 +162,7 @@ def _require_store() -> Store:
 
 
 def _result(before: dict[str, Any] | None, after: dict[str, Any] | None) -> dict[str, Any]:
-    old = {key: value for key, value in (before or {}).items() if key != "repositories"}
+    old = {key: value for key, value in (before or {}).items() if key not in ("repositories", "site_files")}
     new = {key: (after or {}).get(key, value) for key, value in old.items()}
     return {"changed": old != new, "diff": {"before": old, "after": new}}
 

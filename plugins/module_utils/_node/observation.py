@@ -17,7 +17,18 @@ from .._driver import observation as driver
 from .._gpu.model import GpuReport
 from .._gpu.survey import survey
 from .._system import distribution
-from . import condor_upgrade, config_files, containers, gpu_record, health_report, mig, policy_report, state
+from . import (
+    condor_upgrade,
+    config_files,
+    containers,
+    firewall,
+    gpu_record,
+    health_report,
+    mig,
+    policy_report,
+    state,
+    update_guard,
+)
 from .assessment import PROBE_SECONDS
 from .credentials import installed_security
 from .driver_links import plan_links
@@ -44,6 +55,7 @@ def observe(
     driver_services: list[str] | None = None,
     condor_package: bool = False,
     policy: Mapping[str, Any] | None = None,
+    central_manager: str | None = None,
 ) -> dict[str, Any]:
     links, hardware = plan_links(), survey(PROBE_SECONDS)
     site = site_config(policy["raw_lines"] if policy else "") if installation.is_complete() else None
@@ -58,6 +70,8 @@ def observe(
         "driver": None if driver_services is None else driver.observe(hardware, driver_services),
         "htcondor": _htcondor(site, more_knobs, hardware) | policy_report.observe(site, policy) if site else None,
         "htcondor_package": condor_upgrade.observe() if condor_package or closure else None,
+        "update_guard": update_guard.observe() if site else None,
+        "closed_ports": firewall.observe(central_manager) if site and central_manager else [],
         "files": sorted(config_files.read_installed(config_files.DECLARABLE)),
         "python": {"has_pynvml": has_pynvml(), "has_pip": importlib.util.find_spec("pip") is not None},
         "containers": containers.observe(site, hardware, docker_settings),

@@ -17,6 +17,7 @@ from . import paths
 VERSION = 1
 DAEMON_JSON, DOCKER_GROUP, SSH_LIBRARY_LINK, SIF_TEST = "daemon_json", "docker_group", "ssh_library_link", "sif_test"
 DRIVER_HOLDS, HTCONDOR_HOLDS = "driver_holds", "htcondor_holds"
+UPDATE_HOLDS, FIREWALL = "update_holds", "firewall"
 
 
 def load(subject: str) -> dict[str, Any] | None:
@@ -31,6 +32,10 @@ def load(subject: str) -> dict[str, Any] | None:
 def note(subject: str, **found: Any) -> None:
     """Call it before the change. Only root can read it, since daemon.json may hold a proxy's password."""
     write_atomically(_path(subject), record_text(VERSION, {"found": found}), 0o600)
+
+
+def forget(subject: str) -> None:
+    _path(subject).unlink(missing_ok=True)
 
 
 def note_addition(subject: str, check_mode: bool) -> dict[str, Any]:

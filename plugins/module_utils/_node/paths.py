@@ -8,6 +8,9 @@ ROOT_CONFIG = Path("/etc/condor/condor_config")
 CONFIG_D = Path("/etc/condor/config.d")
 HOOK = CONFIG_D / "zz-gpufleet.conf"
 CONFIG_DIR = Path("/etc/condor/gpufleet")
+# Read early, so that a line of the site's beats it.
+MASTER_SETTINGS = CONFIG_D / "00-gpufleet-master.conf"
+NEEDRESTART = Path("/etc/needrestart/conf.d/gpufleet-htcondor.conf")
 
 STATE_DIR = Path("/var/lib/gpufleet")
 STATE = STATE_DIR / "state.json"
@@ -22,8 +25,8 @@ ORIGINALS = STATE_DIR / "originals"
 HEALTH = Path("/run/gpufleet/health.json")
 
 LIB_DIR = Path("/usr/local/lib/gpufleet")
-# Holds everything that is started; its name in LIB_DIR is a link. SELinux labels files here bin_t and those there lib_t,
-# and a unit that starts a lib_t file stays in systemd's own domain, which cannot open a GPU.
+# Holds everything that is started; its name in LIB_DIR is a link. SELinux labels files here bin_t and those there
+# lib_t, and a unit that starts a lib_t file stays in systemd's own domain, which cannot open a GPU.
 EXEC_DIR = Path("/usr/libexec/gpufleet")
 # Exists only while a self-test runs. Not under /var or /tmp, where many sites forbid programs.
 SELFTEST_ROOT = LIB_DIR / "selftest-root"

@@ -22,7 +22,7 @@ from .._system.errors import Failure, Problem
 from .._system.files import read_text
 from .._system.linker import ldconfig
 from .._system.process import run_system
-from . import containers, docker_daemon, originals, paths
+from . import containers, docker_daemon, firewall, originals, paths, update_guard
 
 _TOKENS = "/etc/condor/tokens.d"
 _UNITS = paths.MIG_UNIT.parent
@@ -75,6 +75,11 @@ def find(site: Config | None) -> Remains:
     _find_docker(found)
     _find_module_settings(found)
     _find_holds(found)
+    guard = present(paths.NEEDRESTART, paths.MASTER_SETTINGS)
+    found.add(Part("let updates restart HTCondor again", guard, update_guard.remove_files))
+    ports = ", ".join(dict.fromkeys(map(firewall.describe, firewall.opened())))
+    # A job's access point could not reconnect.
+    found.parts += [Part(f"close {ports}", [], firewall.close_opened, disturbs=True)] if ports else []
     sources = [path for folder, pattern in _SOURCES for path in sorted(Path(folder).glob(pattern))]
     found.add(Part("remove the package sources and their keys", sources))
     tokens = Path((site and site.value("SEC_TOKEN_SYSTEM_DIRECTORY")) or _TOKENS).glob("00-gpufleet-*.token")
@@ -170,7 +175,7 @@ def _find_holds(found: Remains) -> None:
         return
     held = {name: package for name, package in manager.installed().items() if package.held}
     subjects = {originals.DRIVER_HOLDS: set(family.members(held)), originals.HTCONDOR_HOLDS: {"condor"} & set(held)}
-    ours: set[str] = set()
+    ours = set(update_guard.our_holds()) & set(held)
     for subject, names in subjects.items():
         before = originals.load(subject)
         ours |= names - set(before["held"]) if before else set()

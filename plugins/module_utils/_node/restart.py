@@ -14,6 +14,7 @@ from . import (
     cordon,
     cost,
     idle_work,
+    listing,
     paths,
     recovery,
     reversible,
@@ -135,6 +136,7 @@ def _begin_work(node: Assessment, closure: state.Closure) -> state.Closure:
         healthy_before=sorted(
             set(verification.healthy_addresses(node.target.offered)) - set(offline_addresses(node.target.cards))
         ),
+        listed_by=listing.listed_by(read_config(), node.startd),
         evicting=False,
         work_begun=True,
     )
@@ -157,7 +159,10 @@ def _change(before: Assessment, closure: state.Closure) -> None:
             selftest = pool.submit(selftest_gate.new_faults, before, target.expected_gpus, target.config, closure)
             try:
                 pool_changes = previous.get(config_files.POOL) != target.files.get(config_files.POOL)
-                problems = verification.after_restart(before, restart_startd(target, pool_changes))
+                startd = restart_startd(target, pool_changes)
+                problems = verification.after_restart(before, startd) or listing.problems(
+                    closure.listed_by, target.config, startd, pool_changes
+                )
             except Failure as failure:
                 problems = list(failure.problems)
             faults = selftest.result()

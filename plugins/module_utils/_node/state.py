@@ -18,7 +18,7 @@ from .._system.records import reading, record_text
 from . import paths
 
 # Each version only added keys, each with a default.
-VERSION = 3
+VERSION = 4
 _LOCK_SECONDS = 900
 
 
@@ -53,6 +53,8 @@ class Closure:
     # The phase of the backfill, if there has been one, and when it began.
     backfill: str | None = None
     backfill_since: int = 0
+    # The collector that listed the node when the work began.
+    listed_by: str | None = None
 
 
 @dataclass(frozen=True)

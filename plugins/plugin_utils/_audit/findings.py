@@ -15,6 +15,7 @@ SEVERITY = {
     "config_invalid": FAULT,
     "gpu_ids_truncated": FAULT,
     "command_as_gpu_list": FAULT,
+    "firewall_closed": FAULT,
     "not_root": NOTE,
     "fixed_gpu_list": NOTE,
     "start_replaced": NOTE,

@@ -35,6 +35,15 @@ argument_specs:
         description: On Enterprise Linux, install EPEL and use CRB, which hold HTCondor's dependencies.
         type: bool
         default: true
+      htcondor_guard_updates:
+        description:
+          - Keep automatic updates and needrestart from restarting HTCondor, and Docker if jobs use it. Their packages are held.
+        type: bool
+        default: true
+      htcondor_open_firewall:
+        description: With O(htcondor_central_manager), open HTCondor's port where firewalld or ufw is on.
+        type: bool
+        default: true
       htcondor_central_manager:
         description: The pool to join, as C(HOST) or C(HOST:PORT). Separate redundant central managers by commas.
         type: str

@@ -20,6 +20,18 @@
     name: condor
     enabled: true
 
+- name: Open HTCondor's port in the firewall
+  gpufleet.htcondor.htcondor_change:
+    step: open_port
+    central_manager: "{{ __htcondor_plan.membership.central_manager }}"
+  when: __htcondor_plan.opens_port
+
+- name: Keep automatic updates from restarting HTCondor
+  gpufleet.htcondor.htcondor_change:
+    step: guard
+    services: "{{ __htcondor_plan.guarded_services }}"
+  when: __htcondor_plan.changes_guard
+
 - name: Hold HTCondor, and download the version that is asked for
   gpufleet.htcondor.htcondor_change:
     step: prepare

@@ -6,6 +6,9 @@
       {{ __maintenance_settings.container_runtime_docker_settings
          if 'docker' in __maintenance_settings.container_runtime_engines else omit }}
     htcondor_package: "{{ __maintenance_settings.htcondor_package_version is not none }}"
+    central_manager: >-
+      {{ __maintenance_settings.htcondor_central_manager | default(omit, true)
+         if 'htcondor' in __maintenance_checked.roles and __maintenance_settings.htcondor_open_firewall else omit }}
     driver_services: >-
       {{ __maintenance_settings.nvidia_driver_services if 'nvidia_driver' in __maintenance_checked.roles else omit }}
     policy: "{{ __maintenance_checked.policy if 'startd_gpu' in __maintenance_checked.roles else omit }}"

@@ -17,6 +17,7 @@ def plan(name="debian", version="13", codename=None, like=(), installed=None, pa
     platform = {"id": name, "version": version, "codename": codename, "like": list(like), "architecture": "aarch64"}
     settings = check_variables(variables, variables.get)
     node = {"platform": platform, "htcondor": installed, "htcondor_package": package}
+    node |= {"closed_ports": [], "update_guard": None}
     return plan_htcondor(node, settings, PLATFORMS["__htcondor_platforms"], credential_differs=False)
 
 
@@ -47,7 +48,7 @@ def test_a_mirror_without_epel_names_no_other_host():
 
 def test_an_unknown_platform_is_refused_only_where_htcondor_is_missing():
     assert [blocker.code for blocker in plan("gentoo").blockers] == ["platform_unsupported"]
-    existing = plan("gentoo", installed=INSTALLED)
+    existing = plan("gentoo", installed=INSTALLED, htcondor_guard_updates=False)
     assert (existing.blockers, existing.steps, existing.membership) == ([], [], None)
 
 
@@ -57,7 +58,7 @@ def test_a_pool_without_a_credential_leaves_security_to_the_site():
 
 
 def test_a_version_is_changed_only_when_asked_and_never_under_a_schedd():
-    package = {"version": "24.0.3", "held": False, "repositories": [], "staged": None}
+    package = {"version": "24.0.3", "held": False, "repositories": [], "staged": None, "site_files": []}
     node = {"installed": {**INSTALLED, "site_settings": {}}, "package": package}
     assert plan(**node).idle_steps == plan(**node, htcondor_package_version="24.0").idle_steps == []
 

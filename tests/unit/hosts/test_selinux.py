@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor import tools
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import containers, paths, programs
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.files import digest
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._job_wrappers_plan import plan_job_wrappers
@@ -23,7 +24,7 @@ def root(tmp_path, monkeypatch):
     """Stands for the node's root folder."""
     for name, path in NAMES.items():
         monkeypatch.setattr(paths, name, tmp_path / path.relative_to("/"))
-    monkeypatch.setattr(programs, "run_tool", lambda *argv, as_daemon, run=programs.run_tool: run(*argv))
+    monkeypatch.setattr(programs, "run_tool", lambda *argv, **_as_daemon: tools.run_tool(*argv))
     return tmp_path
 
 

@@ -25,14 +25,16 @@ VERSION_2 = """{"version": 2,
 
 def test_version_2_opens_whole():
     stored = json.loads(VERSION_2)
-    stored["closure"] |= {"backfill": None, "backfill_since": 0}
+    stored["closure"] |= {"backfill": None, "backfill_since": 0, "listed_by": None}
     assert {"version": 2, **dataclasses.asdict(state.parse(VERSION_2))} == stored
 
 
 def test_version_3_opens_whole():
     stored = {**json.loads(VERSION_2), "version": 3}
     stored["closure"] |= {"backfill": "open", "backfill_since": 1798199002}
-    assert {"version": 3, **dataclasses.asdict(state.parse(json.dumps(stored)))} == stored
+    read = state.parse(json.dumps(stored))
+    stored["closure"]["listed_by"] = None
+    assert {"version": 3, **dataclasses.asdict(read)} == stored
 
 
 def test_version_1_opens_whole_and_is_stored_as_it_was_read(tmp_path, monkeypatch):
