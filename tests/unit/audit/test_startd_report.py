@@ -104,6 +104,7 @@ def test_a_release_bug_is_reported_where_it_applies(inspect, host, htcondor_tool
     [
         (releases.FULL_UUIDS_IN_JOBS, "24.0.14 24.12.14 25.0.3 25.3.1 26.0.0", "23.0.28 24.0.13 24.11.2 25.2.1"),
         (releases.SHARES_GPUS, "23.0.28 23.7.2 24.0.1 24.1.1", "23.8.1 23.10.29"),
+        (releases.BACKFILL_KEEPS_GPUS, "24.12.18 25.0.8 25.7.2 26.0.0", "24.0.23 24.12.17 25.0.7 25.1.0 25.6.1"),
         (releases.NVIDIA_VISIBLE_DEVICES, "23.0.4 23.4.0 24.0.1", "23.0.3 23.3.0"),
     ],
 )
