@@ -29,3 +29,5 @@ HEALTH = "GPUFleetHealth"
 HEALTH_CODE = "GPUFleetHealthCode"
 HEALTH_PROBLEM = "GPUFleetHealthProblem"
 HEALTH_VALID_UNTIL = "GPUFleetHealthValidUntil"
+# By the same job, from the kernel, so that it follows a driver that someone else has changed.
+DRIVER_VERSION = "GPUFleetDriverVersion"
