@@ -13,6 +13,7 @@ SLOT_TYPE_1 = 100%
 SLOT_TYPE_1_PARTITIONABLE = true
 SLOT_TYPE_1_START = TARGET.Banned =!= true
 """
+A100_MIB = 40960
 WHOLE = [{"model": "a100"}, {"model": "a100"}, {"model": "v100"}, {"model": "v100"}, {"model": "t4"}]
 
 
@@ -42,10 +43,8 @@ def serves_the_rest(node, gpus, *lost):
 
 
 def test_what_cannot_hold_is_refused_with_the_numbers(site, node):
-    output = site(fails=True, reserve_cpus=2, share=2, config="MACHINE_RESOURCE_GPUs = 5").output
+    output = site(fails=True, reserve_cpus=2, config="MACHINE_RESOURCE_GPUs = 5").output
     assert "5 GPUs with 2 CPUs each need 10; the node has 8" in output
-    assert "HTCondor 23.9.6 silently drops" in output
-    assert "24.0.1" in output
     assert "sets MACHINE_RESOURCE_GPUs on line 1" in output
     assert not node.exists("/etc/condor/gpufleet")
 
@@ -58,6 +57,7 @@ def test_a_static_slot_for_each_gpu(lab, site, node, gpus, tmp_path):
     assert len(jobs.gpu_report(node)["cuda"]) == 1
     assert cpu_job.wait("running")
     assert policies.slot_of(cpu_job)["TotalSlotGPUs"] == 0
+    assert policies.slot_of(cpu_job)["GPUFleetDriverVersion"] == "550.163.01"
     assert policies.was_turned_away(banned)
 
     lab.playbook("audit", extra_vars={"gpufleet_hosts": NODE, "gpufleet_report_dir": str(tmp_path)})
@@ -81,3 +81,23 @@ def test_a_gpu_slot_beside_a_cpu_slot(lab, site, node, gpus):
     assert policies.was_turned_away(policies.submit(node, "request_cpus = 3"))
     assert policies.running(node, "request_cpus = 6\nrequest_gpus = 1")
     serves_the_rest(node, gpus, 2)
+
+
+def test_two_jobs_share_a_gpu_or_the_release_is_refused(site, node, gpus):
+    sharing = {"share": 2, "exclude": gpus[1:], "health": False}
+    if (23, 8, 1) <= node.htcondor < (24, 0, 1):
+        output = site(fails=True, **sharing).output
+        assert "[release_drops_shared_gpus]" in output
+        assert "24.0.1" in output
+        return
+
+    assert "Done. The startd advertises 1 GPU." in site(**sharing).output
+    assert policies.was_turned_away(policies.submit(node, "request_gpus = 2"))
+    first = jobs.HeldJob.start(node, "first")
+    slot = policies.slot_of(first.job)
+    assert (slot["AssignedGPUs"], slot["GPUs_GlobalMemoryMb"]) == (gpus[0], pytest.approx(A100_MIB / 2, rel=0.05))
+    assert jobs.gpu_report(node)["cuda"] == [gpus[0]]
+    second = jobs.HeldJob.start(node, "second")
+    assert policies.was_turned_away(policies.submit(node, "request_gpus = 1"))
+    first.finish()
+    second.finish()
