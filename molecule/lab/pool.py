@@ -31,6 +31,7 @@ class JobState(enum.IntEnum):
     HELD = 5
     TRANSFERRING_OUTPUT = 6
     SUSPENDED = 7
+    BLOCKED = 9
 
 
 def _run(script: str) -> str:

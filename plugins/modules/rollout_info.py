@@ -49,6 +49,9 @@ status:
     running:
       description: Whether a startd runs.
       type: bool
+    no_slots:
+      description: Whether it runs without any slot.
+      type: bool
     stopped:
       description: Whether someone has stopped it on purpose.
       type: bool
@@ -65,7 +68,7 @@ status:
       description: The C(reason) and C(since) of an administrator's cordon, or null.
       type: dict
     drain_reason:
-      description: The reason of a drain in progress, or null.
+      description: The reason of a drain or peaceful stop in progress, or null.
       type: str
     jobs:
       description: The claimed slots, each with C(slot), C(job_id), C(owner), C(started_at) and C(gpus).

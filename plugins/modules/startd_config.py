@@ -75,7 +75,7 @@ plan:
       description: What M(gpufleet.htcondor.rollout_info) returns, less C(idle), C(superseded) and C(pool).
       type: dict
     drain_reason:
-      description: The reason of a drain in progress, or null.
+      description: The reason of a drain or peaceful stop in progress, or null.
       type: str
     jobs:
       description: The claimed slots, each with C(slot), C(job_id), C(owner), C(started_at) and C(gpus).

@@ -123,7 +123,7 @@ startd:
           type: list
           elements: dict
         advertised:
-          description: The GPUs in its slots, busy or not, less the offline ones.
+          description: The GPUs in its slots, busy or not, less the offline ones and those of broken slots.
           type: list
           elements: dict
         offline:
@@ -135,11 +135,15 @@ startd:
           type: list
           elements: dict
         drain_reason:
-          description: Set while a drain lasts.
+          description: Set while a drain or a peaceful stop lasts.
           type: str
         guard:
           description: The C(state) and C(problem) that the discovery guard advertises. Null without the guard.
           type: dict
+        broken_slots:
+          description: The slots that the startd has given up on, each with its C(problem) and C(gpus).
+          type: list
+          elements: dict
         in_collector:
           description: Whether the collector lists this very startd. Null if it cannot be asked.
           type: bool

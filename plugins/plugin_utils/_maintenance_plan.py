@@ -185,6 +185,8 @@ def describe_result(
     else:
         count = len(plan["advertised"])
         lines = [f"Done. The startd advertises {count} GPU{'s' * (count != 1)}.", *_bullets(plan["advertised"])]
+    if plan["drain_reason"] and not (owed and plan["closed"]):
+        lines.append(f"It takes no new jobs during someone else's drain ({plan['drain_reason']}).")
     if cordon:
         lines.append(f"An administrator's cordon stays, since {utc(cordon['since'])}: {cordon['reason']}")
     problems = [*course["problems"], *plan["problems"]]

@@ -1,7 +1,10 @@
 """No job is lost, whatever changes."""
 
+import concurrent.futures
 import threading
 from pathlib import Path
+
+import pytest
 
 from lab import jobs, wait_for
 from lab.jobs import HeldJob, startd_started
@@ -114,6 +117,55 @@ def test_a_drain_of_someone_else_is_not_cancelled(site, node):
 
     node.run(f"condor_drain -cancel {address}")
     assert "Done." in site(wait=30).output
+
+
+def test_a_peaceful_stop_is_waited_for_and_not_undone(site, node):
+    held = HeldJob.start(node, "peaceful")
+    node.run("condor_off -peaceful -startd")
+    wait_for(lambda: jobs.machine_ad(node)["Requirements"] is False, "the stop to begin")
+    site.declare_a_restart()
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        run = pool.submit(site, wait=120)
+        wait_for(lambda: is_closed(node) or run.done(), "the cordon")
+        held.finish()
+    assert "someone else's drain (the startd stops when its jobs have ended" in run.result().output
+    assert "Someone has stopped the startd." in run.result().output
+    assert not node.run("pgrep -x condor_startd", check=False).stdout
+
+    node.run("condor_on -startd")
+    assert is_closed(node)
+    assert "Done. The startd advertises 2 GPUs." in site(wait=30).output
+
+
+@pytest.mark.extended
+def test_a_job_that_is_slow_to_leave_is_waited_for(lab, site, node):
+    script = "#!/bin/sh\ntrap '' TERM\ntouch deaf\nuntil [ -e /run/release-slow ]; do sleep 0.3; done\n"
+    node.run("rm -f /run/release-slow")
+    job = lab.submit(f"{jobs.on(node)}request_gpus = 1", script=script)
+    wait_for(lambda: node.run("find /var/lib/condor/execute -name deaf").stdout, "the job to ignore signals")
+    node.run("condor_vacate")
+    wait_for(lambda: jobs.machine_ad(node)["ChildState"] == ["Preempting"], "the slot to preempt")
+    site.declare_a_restart()
+    assert f"Waiting for job {job.id} of" in site().output
+    node.run("touch /run/release-slow")
+    assert "Done." in site(wait=60).output
+
+
+@pytest.mark.extended
+def test_a_data_slot_is_no_job(lab, site, node):
+    if min(node.htcondor, lab.cm.htcondor) < (25, 11):
+        pytest.skip("This release has no data slots.")
+    node.write("/etc/condor/config.d/50-patient", "MAXJOBRETIREMENTTIME = 86400\n")
+    node.run("condor_reconfig")
+    description = f"{jobs.on(node)}transfer_common_input = common"
+    assert lab.submit(description, script="#!/bin/sh\ncat common\n", files={"common": "x"}).output() == "x"
+    wait_for(lambda: [slot.get("IsDataSlot") for slot in lab.slots(NODE)].count(None) == 1, "the job's slot to go")
+    assert any(slot.get("IsDataSlot") and slot["State"] == "Claimed" for slot in lab.slots(NODE))
+    site.declare_a_restart()
+    output = site().output
+    node.run("rm /etc/condor/config.d/50-patient; condor_reconfig")
+    assert "Jobs to wait for: 0." in output
+    assert "Done. The startd advertises 2 GPUs." in output
 
 
 def test_a_broken_site_file_stops_the_run_before_a_reconfig_could_kill_the_job(site, node):

@@ -22,7 +22,7 @@ _STOP_SECONDS = 120
 
 @dataclass(frozen=True)
 class Daemons:
-    """Process ids. A starter stands for one running job."""
+    """Process ids. Each running job has a starter."""
 
     master: int | None
     startd: int | None
@@ -56,9 +56,11 @@ def reconfigure(pid: int | None) -> None:
 
 
 def stop_startd() -> None:
-    """Evicts whatever runs, so the caller must know that nothing does."""
-    old = find_daemons().startd
-    _signal(old, signal.SIGTERM)
+    """Evicts whatever runs, so the caller must know that no job does."""
+    running = find_daemons()
+    old = running.startd
+    # A starter is then a data slot's or BOINC's. A graceful stop would grant it the site's retirement time.
+    _signal(old, signal.SIGQUIT if running.starters else signal.SIGTERM)
     if old and poll(find_daemons, lambda now: now.startd != old, _STOP_SECONDS).startd == old:
         raise Failure(
             Problem(

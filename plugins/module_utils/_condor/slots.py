@@ -138,18 +138,23 @@ def running_slots(startd: Startd) -> list[Slot]:
     for ad in sorted(startd.slots, key=lambda ad: ad.integer("SlotID") or 0):
         if ad.get("DynamicSlot") is True:
             continue
-        cpus, memory = (ad.get(name) for name in ("TotalSlotCpus", "TotalSlotMemory"))
         slots.append(
             Slot(
                 type=ad.integer("SlotTypeID") or 0,
                 partitionable=ad.get("PartitionableSlot") is True,
                 backfill=ad.get("BackfillSlot") is True,
-                cpus=int(cpus) if isinstance(cpus, (int, float)) else 0,
-                memory_mib=int(memory) if isinstance(memory, (int, float)) else 0,
+                cpus=_built_with(ad, "Cpus"),
+                memory_mib=_built_with(ad, "Memory"),
                 gpus=[gpu_id for gpu_id in split_list(ad.text("AssignedGPUs")) if gpu_id not in offline],
             )
         )
     return slots
+
+
+def _built_with(slot: Ad, resource: str) -> int:
+    """The total falls by what broken dynamic slots have taken."""
+    parts = (slot.get(f"{prefix}Slot{resource}") for prefix in ("Total", "Broken"))
+    return int(sum(part for part in parts if isinstance(part, (int, float))))
 
 
 def with_uuids(slots: Sequence[Slot], hardware: GpuReport, properties: Ad) -> list[Slot]:

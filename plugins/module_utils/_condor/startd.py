@@ -5,21 +5,23 @@ from __future__ import annotations
 import contextlib
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from .._system.errors import Failure, Problem
 from .._system.polling import poll
 from .._system.process import Outcome, excerpt
+from . import slot_state
+from .broken_slots import BrokenSlot, find_broken, has_lost_children, reasons_in, serving_gpus
 from .classad import Ad, literal, parse_json_ads, split_list
 from .config import Config
 from .daemons import find_daemons
 from .tools import run_tool
 
-_CLAIMED_STATES = ("Claimed", "Matched", "Preempting")
+STOPPING = "the startd stops when its jobs have ended, as after condor_off -peaceful"
+
 _CLOCK_SLACK_SECONDS = 2
 _STARTUP_SECONDS = 60
-_BROKEN = "SlotBrokenReason"
 
 
 @dataclass(frozen=True)
@@ -39,14 +41,19 @@ class Claim:
 
 @dataclass(frozen=True)
 class Startd:
-    """One or more slot ads, at one moment."""
+    """The slot ads, at one moment. The startd's own ad is asked for only where slots are missing."""
 
     slots: list[Ad]
+    daemon: Ad = field(default_factory=lambda: Ad({}))
 
     @property
     def machine(self) -> Ad:
-        """An ad for the attributes that all slots share."""
-        return next((slot for slot in self.slots if slot.get("DynamicSlot") is not True), self.slots[0])
+        """An ad for the attributes that all slots share, START among them if any slot shows it."""
+        return min(
+            self.slots,
+            key=lambda slot: (slot_state.is_dynamic(slot), not slot_state.has_start(slot)),
+            default=self.daemon,
+        )
 
     @property
     def started_at(self) -> int | None:
@@ -71,13 +78,20 @@ class Startd:
     @property
     def advertised_gpus(self) -> list[str]:
         """Each id once, however many slots share it. An offline GPU that a job still holds is not on offer."""
-        offline, sound = self.offline_gpus, Startd([slot for slot in self.slots if not slot.text(_BROKEN)])
-        return [gpu_id for gpu_id in sound._ids("AssignedGPUs") if gpu_id not in offline]
+        serving = {gpu_id for slot in self.slots for gpu_id in serving_gpus(slot, self.slots)}
+        return sorted(serving - set(self.offline_gpus))
 
     @property
-    def broken_slots(self) -> list[str]:
-        """Newer releases start on a slot that they cannot build. It keeps its GPUs and matches no job."""
-        return [f"{slot.text('Name')} is broken: {slot.text(_BROKEN)}" for slot in self.slots if slot.text(_BROKEN)]
+    def broken_slots(self) -> list[BrokenSlot]:
+        return list(find_broken(self.slots, self.daemon))
+
+    @property
+    def slot_problems(self) -> list[Problem]:
+        if self.slots:
+            return [slot.problem for slot in self.broken_slots]
+        reasons = "; ".join(reasons_in(self.daemon)) or "its configuration gives none"
+        remedy = "Correct SLOT_TYPE_<n>, NUM_SLOTS_TYPE_<n> or NUM_SLOTS, then run the site playbook."
+        return [Problem("startd_no_slots", f"The startd runs, but has no slots: {reasons}.", remedy)]
 
     @property
     def claims(self) -> list[Claim]:
@@ -90,14 +104,16 @@ class Startd:
                 gpus=split_list(slot.text("AssignedGPUs")),
             )
             for slot in self.slots
-            if slot.get("State") in _CLAIMED_STATES or slot.integer("NumCODClaims")
+            if slot_state.is_held_for_job(slot)
         ]
 
     @property
     def drain_reason(self) -> str | None:
-        """Set while a drain lasts."""
-        draining = [slot for slot in self.slots if slot.get("Draining") is True or slot.get("State") == "Drained"]
-        return (draining[0].text("DrainReason") or "no reason given") if draining else None
+        """Set while a drain lasts, or a peaceful stop. A restart would undo either."""
+        for slot in filter(slot_state.is_draining, self.slots):
+            return slot.text("DrainReason") or "no reason given"
+        stopping = any(slot_state.is_stopping(slot) for slot in self.slots if not slot_state.is_dynamic(slot))
+        return STOPPING if stopping else None
 
     def _ids(self, attribute: str) -> list[str]:
         return sorted({gpu_id for slot in self.slots for gpu_id in split_list(slot.text(attribute))})
@@ -110,16 +126,22 @@ def query_startd(config: Config) -> Startd:
         address = address_file.read_text(errors="replace").partition("\n")[0]
     except OSError as error:
         raise _silent(config, f"its address file cannot be read ({error})") from error
-    outcome = ask_pool(config, "condor_status", "-direct", address, "-json")
+    slots = [ad for ad in _ask_startd(config, address) if "SlotID" in ad]
+    if slots and not any(map(has_lost_children, slots)):
+        return Startd(slots)
+    if not slots and find_daemons().starters:
+        raise _silent(config, "it runs jobs, but shows no slots")
+    return Startd(slots, next(iter(_ask_startd(config, address, "-startd")), Ad({})))
+
+
+def _ask_startd(config: Config, address: str, *options: str) -> list[Ad]:
+    outcome = ask_pool(config, "condor_status", *options, "-direct", address, "-json")
     if not outcome.ok:
         raise _silent(config, f"condor_status -direct {outcome.describe()}")
     try:
-        slots = [ad for ad in parse_json_ads(outcome.stdout) if "SlotID" in ad]
+        return parse_json_ads(outcome.stdout)
     except ValueError as error:
         raise _silent(config, f"its answer is garbled ({error})") from error
-    if not slots:
-        raise _silent(config, "it has no slots")
-    return Startd(slots)
 
 
 def try_query_startd(config: Config) -> Startd | None:

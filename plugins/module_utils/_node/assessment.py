@@ -164,6 +164,7 @@ def standing_problems(assessment: Assessment, collector_wait: float = 0) -> list
     problems = [] if target.guard and target.guard.disabled else list(target.hardware.problems)
     tested = selftest.earlier_results(target.hardware)
     problems += selftest.failures(result for result in tested if result.gpu in target.expected_gpus)
+    problems += startd.slot_problems if startd else []
     if startd is None or assessment.cost == cost.RESTART:
         return problems
     if startd.machine.get(attributes.DISCOVERY) == guard.FALLBACK:

@@ -9,7 +9,7 @@ import contextlib
 import dataclasses
 from collections.abc import Iterator, Mapping
 
-from .._condor import attributes
+from .._condor import attributes, slot_state
 from .._condor.config import Config, read_config
 from .._condor.daemons import find_daemons, reconfigure
 from .._condor.policy import GIVING_WAY, forms_in, policy_problems
@@ -97,10 +97,12 @@ def is_closed(remembered: state.State, startd: Startd | None) -> bool:
 
 
 def holds(startd: Startd | None) -> bool:
-    """Whether every slot refuses new jobs. While a drain lasts, its own START replaces ours."""
+    """Whether every slot refuses new jobs. One without START takes none, and a drain's own START replaces ours."""
     return startd is not None and all(
         slot.get(attributes.CORDONED) is True
-        and (attributes.CORDONED in str(slot.get("Start")) or startd.drain_reason is not None)
+        and (
+            not slot_state.has_start(slot) or attributes.CORDONED in str(slot["Start"]) or slot_state.is_draining(slot)
+        )
         for slot in startd.slots
     )
 
@@ -110,9 +112,10 @@ def is_idle(config: Config) -> bool:
     daemons = find_daemons()
     if not daemons.startd:
         return True
-    startd = None if daemons.starters else try_query_startd(config)
+    startd = try_query_startd(config)
     if (
         startd is None
+        or len(daemons.starters) > sum(map(slot_state.has_starter_without_job, startd.slots))
         or backfill.is_open(state.load())
         or any(slot.get(attributes.BACKFILLING) for slot in startd.slots)
     ):

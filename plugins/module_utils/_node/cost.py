@@ -39,9 +39,11 @@ def describe_difference(advertised: set[str], expected: set[str]) -> str:
 
 def owed_changes(target: Target, startd: Startd | None, state: State) -> list[Change]:
     """Derived from what the startd says of itself, never from what a run has done."""
-    if startd is None:
-        return [Change(RESTART, "start the startd")]
+    if startd is None or not startd.slots:
+        return [Change(RESTART, "restart the startd, which has no slots" if startd else "start the startd")]
     changes = []
+    if any(slot.restart_may_mend for slot in startd.broken_slots):
+        changes.append(Change(RESTART, "mend the broken slots"))
     if state.rollback is not None:
         changes.append(Change(RESTART, "finish a restart that was interrupted"))
     reconfigured = startd.machine.get(attributes.CONFIGURED_WITH) == target.stamp

@@ -23,7 +23,10 @@ def preview_slots(found: Assessment) -> dict[str, list[str]] | None:
     if found.cost != cost.RESTART or (closure and (closure.idle_work or closure.undoing)):
         return None
     with cordon.saying_if_closed(closure):
-        after = _slots_after(found)
+        try:
+            after = _slots_after(found)
+        except Failure as failure:
+            raise Failure(*failure.problems, *(found.startd.slot_problems if found.startd else ())) from failure
     if after is None:
         return None
     before = with_uuids(running_slots(found.startd), target.hardware, found.startd.properties) if found.startd else []

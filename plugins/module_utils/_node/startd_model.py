@@ -50,6 +50,12 @@ class GuardReport:
     problem: Problem | None = None
 
 
+@dataclass(frozen=True)
+class BrokenSlotReport:
+    problem: Problem
+    gpus: list[GpuId]
+
+
 @dataclass
 class AdReport:
     version: str | None = None
@@ -62,6 +68,7 @@ class AdReport:
     guard: GuardReport | None = None
     in_collector: bool | None = None
     slots: list[Slot] = field(default_factory=list)
+    broken_slots: list[BrokenSlotReport] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from .._gpu.model import GpuReport
 from .._system.errors import Failure, Problem
 from .._system.linker import Linker
 from . import gpu_record, health_verdict, paths, selftest_record, site_report, state
-from .startd_model import AdReport, Cordon, DiscoveryReport, GpuId, GuardReport, Job, StartdReport
+from .startd_model import AdReport, BrokenSlotReport, Cordon, DiscoveryReport, GpuId, GuardReport, Job, StartdReport
 
 # Far above 16 GPUs in 7 slices each.
 MAX_GPU_IDS = 1024
@@ -135,9 +135,12 @@ def _add_running_startd(report: StartdReport, config: Config, hardware: GpuRepor
         raise Failure(role_problem(config) or _not_running(config)) from None
     report.running = True
     report.ad = describe_ad(startd, hardware)
+    report.problems += startd.slot_problems
     report.cordon = _cordon(startd.machine) or report.cordon
     if attributes.HEALTH_VALID_UNTIL in str(startd.machine.get("Start")):
         report.health = health_verdict.as_advertised(report.health, startd.machine, time.time())
+    if not startd.slots:
+        return
     problem = collector_problem(config, startd)
     report.ad.in_collector = None if problem and problem.code == "collector_unreachable" else problem is None
     report.problems += filter(None, [problem])
@@ -159,6 +162,9 @@ def describe_ad(startd: Startd, hardware: GpuReport) -> AdReport:
         drain_reason=startd.drain_reason,
         guard=_guard(machine),
         slots=with_uuids(running_slots(startd), hardware, properties),
+        broken_slots=[
+            BrokenSlotReport(slot.problem, _identify(slot.gpus, hardware, properties)) for slot in startd.broken_slots
+        ],
     )
 
 

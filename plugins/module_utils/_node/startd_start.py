@@ -33,6 +33,8 @@ def restart_startd(target: Target, pool_changes: bool) -> Startd:
 
     outcome = poll(look, bool, seconds)
     if isinstance(outcome, Startd):
+        if not outcome.slots:
+            raise Failure(*outcome.slot_problems)
         return outcome
     raise Failure(
         Problem(

@@ -6,7 +6,7 @@ import dataclasses
 import time
 from typing import Any
 
-from .._condor import attributes, installation
+from .._condor import attributes, installation, slot_state
 from .._condor.config import Config, read_config
 from .._condor.daemons import find_daemons, was_stopped_by_hand
 from .._condor.startd import Startd, query_collector, try_query_startd
@@ -37,6 +37,7 @@ def describe(remembered: state.State, startd: Startd | None) -> dict[str, Any]:
         "machine": startd.machine.text("Machine") if startd else None,
         "new": is_new(remembered, startd),
         "running": startd is not None,
+        "no_slots": startd is not None and not startd.slots,
         "stopped": is_stopped(remembered, startd),
         "closed_since": closure.since if closure else None,
         "work_begun": bool(closure and closure.work_begun),
@@ -96,14 +97,21 @@ def _is_ready(config: Config) -> bool:
 def _closed_in_pool(config: Config) -> dict[str, dict[str, Any]] | None:
     """The machines that are closed or whose last change failed. None if the collector cannot be asked."""
     closed = f'({attributes.CORDONED} =?= true && {attributes.CORDONED_BY} =!= "{cordon.SETUP}")'
-    draining = "(Draining =?= true && TotalGPUs > 0)"
-    names = ("Machine", "Draining", attributes.CORDONED, attributes.CORDONED_BY, attributes.FAILURE)
+    draining = f"((Draining =?= true || {slot_state.MAY_BE_STOPPING}) && TotalGPUs > 0)"
+    names = (
+        "Machine",
+        *slot_state.STOPPING_ATTRIBUTES,
+        attributes.CORDONED,
+        attributes.CORDONED_BY,
+        attributes.FAILURE,
+    )
     ads = query_collector(config, f"{closed} || {draining} || {attributes.FAILURE} =!= undefined", names)
     if ads is None:
         return None
+    leaving = {ad.text("Machine") for ad in ads if slot_state.is_draining(ad) or slot_state.is_stopping(ad)}
     return {
         str(ad.text("Machine")): {
-            "closed": ad.get("Draining") is True or ad.text(attributes.CORDONED_BY) not in (None, cordon.SETUP),
+            "closed": ad.text("Machine") in leaving or ad.text(attributes.CORDONED_BY) not in (None, cordon.SETUP),
             "cordoned": ad.text(attributes.CORDONED_BY) == cordon.ADMINISTRATOR,
             "failure": ad.text(attributes.FAILURE),
         }

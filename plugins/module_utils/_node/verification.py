@@ -55,16 +55,18 @@ def after_restart(before: Assessment, startd: Startd) -> list[Problem]:
     elif ad.get(attributes.STARTED_WITH) != target.config.startup_fingerprint():
         return [_ignored("The startd did not take its GPU inventory through the discovery guard as configured.")]
     if advertised != expected:
-        broken = "".join(f" {slot}." for slot in startd.broken_slots)
         layout = ", ".join(f"{found.name} ({found.where})" for found in target.config.from_files(r"SLOT_TYPE_\d+"))
         return [
             Problem(
                 "gpus_differ",
-                f"After the restart the machine ad {cost.describe_difference(advertised, expected)}.{broken}",
+                f"After the restart the machine ad {cost.describe_difference(advertised, expected)}.",
                 f"Check that the slots share out every GPU: {layout}." if layout else "Read the startd's log.",
-            )
+            ),
+            *startd.slot_problems,
         ]
-    return after_reconfig(target, startd) if target.files else []
+    # Every later run would restart the node for these again.
+    unmended = [slot.problem for slot in startd.broken_slots if slot.restart_may_mend]
+    return unmended or (after_reconfig(target, startd) if target.files else [])
 
 
 def _ignored(message: str) -> Problem:

@@ -64,9 +64,12 @@ def at_startd(ids: set[str], evidence: Evidence) -> Problem:
     ad = evidence.startd.ad
     if ad is None:
         return _startd_down(evidence)
-    known = evidence.problem("not_in_collector", "gpus_not_a_resource", "command_as_gpu_list")
+    known = evidence.problem("startd_no_slots", "not_in_collector", "gpus_not_a_resource", "command_as_gpu_list")
     if known:
         return known
+    for slot in ad.broken_slots:
+        if ids & uuids(slot.gpus):
+            return slot.problem
     if ids <= uuids(ad.detected):
         layout = [found.where for found in evidence.startd.settings if re.fullmatch(r"SLOT_TYPE_\d+", found.knob)]
         return Problem(
@@ -146,7 +149,8 @@ def closure(evidence: Evidence) -> Problem | None:
         remedy = "The site playbook reopens it when its maintenance is done. An administrator's cordon needs uncordon."
         return Problem("node_closed", message, remedy)
     if ad and ad.drain_reason:
-        return Problem("node_draining", f"The node is draining: {ad.drain_reason}.", "Wait, or cancel the drain.")
+        remedy = "Wait, or cancel the drain. A stop cannot be cancelled: run condor_on once the startd has exited."
+        return Problem("node_draining", f"The node is draining: {ad.drain_reason}.", remedy)
     return None
 
 

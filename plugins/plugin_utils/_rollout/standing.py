@@ -61,12 +61,13 @@ def as_node(name: str, standing: Mapping[str, Any], in_this_pass: bool) -> Node:
     """A host of which nothing is known counts as closed."""
     get = standing.get
     closed = bool(get("closed_since") or get("cordon") or get("drain_reason"))
+    serves = get("running") and not get("no_slots")
     return Node(
         name=name,
         kind=get("kind", ""),
         change=get("change", ""),
         owes=in_this_pass and standing["outcome"] == ACTIVE and not get("superseded") and not get("stopped"),
-        unavailable=closed or not get("running") or standing["outcome"] == UNREACHABLE or bool(get("superseded")),
+        unavailable=closed or not serves or standing["outcome"] == UNREACHABLE or bool(get("superseded")),
         in_maintenance=bool(get("closed_since")),
         new=bool(get("new")),
         committed=bool(get("work_begun") or get("new")),

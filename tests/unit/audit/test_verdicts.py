@@ -3,7 +3,11 @@
 import pytest
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu.model import Device, Mig, MigInstance
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.startd_model import GpuId, GuardReport
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.startd_model import (
+    BrokenSlotReport,
+    GpuId,
+    GuardReport,
+)
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Failure, Problem
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._audit.expectation import parse_expectation
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._audit.fleet import add_up
@@ -103,6 +107,19 @@ def test_a_broken_configuration_is_a_fault_although_it_hides_the_gpus(host, judg
 def test_a_startd_that_the_collector_lacks_offers_nothing(host, judge):
     host.ad.in_collector, host.startd.problems = False, [problem("not_in_collector")]
     assert verdicts(judge(host)) == [("lost", "advertised", "not_in_collector")] * 2
+
+
+def test_a_gpu_in_a_broken_slot_is_lost_to_that_slot(host, judge):
+    broken = problem("slot_broken")
+    host.ad.advertised, host.ad.broken_slots = host.ids()[:1], [BrokenSlotReport(broken, host.ids()[1:])]
+    host.startd.problems = [broken]
+    assert verdicts(judge(host)) == [FINE, ("lost", "advertised", "slot_broken")]
+    assert codes(judge(host)) == [("fault", "slot_broken")]
+
+
+def test_a_startd_without_slots_offers_nothing(host, judge):
+    host.ad.advertised, host.startd.problems = [], [problem("startd_no_slots")]
+    assert verdicts(judge(host)) == [("lost", "advertised", "startd_no_slots")] * 2
 
 
 def test_a_gpu_left_out_of_the_slots(host, judge):

@@ -37,6 +37,10 @@ def total(wanted, running, state=None):
     return cost.total(cost.owed_changes(wanted, running, state or State()))
 
 
+def verified(restarted):
+    return verification.after_restart(Assessment(Declaration({}, {}, {}), target(), None, CLOSED, []), restarted)
+
+
 @pytest.mark.parametrize(
     ("wanted", "expected"),
     [
@@ -72,8 +76,22 @@ def test_a_gpu_that_was_taken_out_owes_nothing_once_the_startd_knows(left):
 
 def test_a_broken_slot_does_not_advertise_its_gpus():
     after = startd(target(), {"AssignedGPUs": A}, {"Name": "slot2", "AssignedGPUs": B, "SlotBrokenReason": "no memory"})
-    (problem,) = verification.after_restart(Assessment(Declaration({}, {}, {}), target(), None, CLOSED, []), after)
-    assert f"lacks {B}. slot2 is broken: no memory" in problem.message
+    differ, broken = verified(after)
+    assert f"lacks {B}." in differ.message
+    assert broken.message == f"slot2 is broken: no memory. No job can get {B}."
+
+
+@pytest.mark.parametrize(("code", "owed"), [(1, "none"), (2, "none"), (3, "restart"), (6, "restart")])
+def test_a_broken_slot_without_gpus_owes_a_restart_unless_it_does_not_fit(code, owed):
+    node = startd(target(), {"AssignedGPUs": f"{A},{B}"}, {"SlotBrokenReason": "why", "SlotBrokenCode": code})
+    assert total(target(), node) == owed
+    assert [problem.code for problem in verified(node)] == ([] if owed == "none" else ["slot_broken"])
+
+
+def test_a_startd_without_slots_owes_a_restart():
+    assert [change.what for change in cost.owed_changes(target(), Startd([]), State())] == [
+        "restart the startd, which has no slots"
+    ]
 
 
 def test_a_node_with_its_own_inventory_stays_closed_until_it_serves_what_it_did():
