@@ -87,7 +87,7 @@ def test_a_driver_is_chosen_installed_or_kept(site, nodes):
     assert loaded(hgx) == ("590.48.01", "open")
     assert is_whole(hgx, "590.48.01")
     assert len(jobs.gpu_report(hgx, 2)["cuda"]) == 2
-    assert jobs.machine_ad(hgx)["GPUFleetDiscovery"] == "ok"
+    assert (jobs.machine_ad(hgx)["GPUFleetDiscovery"], "0000:c1:00.0" in run.output) == ("ok", False)
 
     assert is_whole(drv, "580.95.05")
     assert "nvidia-fabricmanager" in packages(hgx).keys() - packages(drv).keys() - packages(nouv).keys()

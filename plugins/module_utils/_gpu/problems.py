@@ -89,8 +89,10 @@ WORDING = {
     "mig_change_pending": ("A change of MIG mode waits for a reset of {gpu}, which will change its ids.", _RESET),
     "fabric_not_ready": (
         "The NVLink fabric is not ready for {gpu}{detail}.",
-        "Start nvidia-fabricmanager, at exactly the driver's version, and read its log. On HGX B200 and B300 it needs "
-        "nvlsm and the kernel module ib_umad.",
+        (
+            "Start nvidia-fabricmanager, at exactly the driver's version, and read its log. On HGX B200 and B300 it "
+            "needs nvlsm and the kernel module ib_umad."
+        ),
     ),
     "xid_hardware_error": (
         "Within the last day the driver logged an error of {gpu} that is not an application's fault{detail}.",

@@ -161,7 +161,7 @@ def assess(declaration: Declaration, wishes: Wishes) -> Assessment:
 def standing_problems(assessment: Assessment, collector_wait: float = 0) -> list[Problem]:
     """What is wrong with the node but is not this change's fault."""
     target, startd = assessment.target, assessment.startd
-    problems = [] if target.guard and target.guard.disabled else list(target.hardware.problems)
+    problems = [] if target.guard and target.guard.disabled else list(target.offered.problems)
     tested = selftest.earlier_results(target.hardware)
     problems += selftest.failures(result for result in tested if result.gpu in target.expected_gpus)
     problems += startd.slot_problems if startd else []

@@ -111,7 +111,9 @@ def _discover(
 ) -> tuple[DiscoveryReport, Discovery]:
     """Also returns the ids with their repeats and properties."""
     report = DiscoveryReport(source.kind, source.setting.where if source.setting else None, source.command)
-    report.excluded = sorted(excluded_uuids(hardware, source.excluded))
+    # A card that the driver does not serve has only its address.
+    nameless = {device.pci_address for device in hardware.devices if not device.uuid}
+    report.excluded = sorted(excluded_uuids(hardware, source.excluded) | (set(source.excluded) & nameless))
     skip = next((_REASONS_TO_SKIP[found.code] for found in hardware.problems if found.code in _REASONS_TO_SKIP), None)
     if source.command and skip:
         report.error = skip

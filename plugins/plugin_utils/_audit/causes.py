@@ -106,7 +106,7 @@ def on_purpose(device: Device, evidence: Evidence) -> Problem | None:
             f"GPUs are turned off on this node ({evidence.startd.discovery.where}).",
             "To offer them, remove that line or startd_gpu_enabled: false, and run the site playbook.",
         )
-    if names_of(device) & evidence.excluded:
+    if names_of(device) & evidence.excluded or device.pci_address in evidence.excluded:
         message = f"GPU {device.pci_address}, or a slice of it, is left to a display or a service."
         return Problem(
             "gpu_excluded", message, "To offer it, take it out of startd_gpu_exclude and run the site playbook."
