@@ -24,8 +24,9 @@ firewall-cmd --zone=work --add-port=8080/tcp
 UFW = f"set -e; {INSTALL} ufw; ufw logging off; ufw allow 22/tcp; ufw allow 9618/udp; ufw --force enable"
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def node(lab):
+    lab.node(NODE).run(FIREWALLD)
     yield lab.node(NODE)
     lab.remove_all_jobs(NODE)
 
@@ -40,8 +41,8 @@ def ports(node):
     return [node.run(f"firewall-cmd {scope} --zone=work --list-ports").stdout.split() for scope in ("", "--permanent")]
 
 
-def test_a_port_that_firewalld_closes_is_a_finding_of_the_audit(lab, node, tmp_path):
-    node.run(FIREWALLD)
+@pytest.mark.usefixtures("node")
+def test_a_port_that_firewalld_closes_is_a_finding_of_the_audit(lab, tmp_path):
     lab.playbook("audit", hosts=NODE, extra_vars={"gpufleet_report_dir": str(tmp_path)})
     (entry,) = json.loads((tmp_path / "audit.json").read_text())["nodes"]
     (finding,) = (found for found in entry["findings"] if found["code"] == "firewall_closed")
@@ -72,6 +73,7 @@ def test_remove_closes_that_port_alone_and_takes_the_update_guard_away(lab, node
 
 @pytest.mark.extended
 def test_the_same_with_ufw_and_another_port(lab, node):
+    lab.remove_all_jobs(NODE)
     lab.reset(NODE)
     node.write("/etc/condor/config.d/20-port.conf", "SHARED_PORT_PORT = 9700\n")
     node.run(f"{UFW}; systemctl restart condor")
