@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 import shutil
 from collections.abc import Iterator
@@ -87,6 +88,7 @@ def _networks(sources: list[str]) -> list[str]:
     return sources + [entry for name in sets for entry in ask(_CLIENT, f"--ipset={name}", "--get-entries").split()]
 
 
+@functools.cache
 def _service_ports(service: str) -> list[str]:
     # The permanent configuration also has the services that no reload has brought in yet.
     return _tcp_ports(run_system(_CLIENT, "--permanent", f"--info-service={service}").stdout)

@@ -10,7 +10,7 @@ from .._condor import daemons
 from .._gpu.survey import survey
 from .._system.errors import Failure, Problem, RebootNeeded
 from .._system.process import excerpt
-from . import config_files, cordon, cost, reversible, selftest_gate, state, verification
+from . import config_files, cordon, cost, listing, reversible, selftest_gate, state, verification
 from .assessment import PROBE_SECONDS, Assessment
 from .reconfig import restore, rolled_back
 from .startd_start import restart_startd
@@ -82,6 +82,8 @@ def _why_not_as_before(declaration: Declaration, closure: state.Closure, pool_ch
         return f"The startd runs, but without {', '.join(sorted(lost))}."
     if closure.idle_work and verification.lost_gpus(closure, target.hardware):
         return "Not all the GPUs that worked before the change work again."
+    if listing.problems(closure.listed_by, target.config, startd, pool_changes):
+        return "The collector does not list the node on it either."
     node = Assessment(installed, target, startd, state.load(), [])
     in_service = advertised & set(target.hardware.usable_ids())
     if closure.owed_restart == selftest_gate.OWED and selftest_gate.new_faults(
