@@ -37,4 +37,6 @@ def sshd_template(site_template: str | None) -> str | None:
     """None where there is no template, or the site's forces a command of its own."""
     if site_template is None or re.search(r"^\s*ForceCommand\b", site_template, re.IGNORECASE | re.MULTILINE):
         return None
-    return f"{config_files.HEADER}ForceCommand {paths.SESSION_START} _INSERT_FORCE_COMMAND_\n{site_template}"
+    # What HTCondor's build leaves where it finds no such program, as in Debian's package of 25.14.1.
+    mended = site_template.replace("SFTP_SERVER-NOTFOUND", "/usr/lib/openssh/sftp-server")
+    return f"{config_files.HEADER}ForceCommand {paths.SESSION_START} _INSERT_FORCE_COMMAND_\n{mended}"

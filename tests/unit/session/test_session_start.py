@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.paths import GPU_ENTER, GPU_ENTER_ON_PATH
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._session_start import SCRIPT
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._session_start import SCRIPT, sshd_template
 
 
 @pytest.fixture
@@ -59,3 +59,10 @@ def test_gpu_enter_starts_on_the_node_with_the_jobs_environment(session, command
 )
 def test_other_sessions_are_htcondors_unless_it_would_misplace_them(session, command, in_container, can_join, program):
     assert session(command, in_container, can_join).partition(":")[0] == program
+
+
+@pytest.mark.parametrize(
+    ("named", "used"), [("SFTP_SERVER-NOTFOUND", "/usr/lib/openssh/sftp-server"), ("/opt/sftp-server",) * 2]
+)
+def test_a_template_that_names_no_sftp_server_gets_one(named, used):
+    assert sshd_template(f"Subsystem sftp {named}\n").endswith(f"Subsystem sftp {used}\n")
