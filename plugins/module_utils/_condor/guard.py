@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from .._gpu.model import NVIDIA, GpuReport
@@ -11,7 +11,7 @@ from .._gpu.survey import survey
 from .._system.errors import Problem
 from .._system.linker import Linker
 from . import attributes
-from .classad import split_list
+from .classad import Ad, split_list
 from .discovery import DETECTED, REPORTED_ERROR, Discovery, run_discovery
 from .driver_libraries import library_problem
 from .exclusion import ids_without_excluded, without_excluded
@@ -28,6 +28,7 @@ FALLBACK = "fallback"
 FAILED = "failed"
 DISABLED = "disabled"
 
+_COMMON = "Common"
 # With these, NVML says nothing about the GPUs, for better or worse.
 _BLIND_CODES = ("probe_unavailable", "probe_crashed", "probe_timeout")
 
@@ -82,7 +83,14 @@ def take_inventory(options: GuardOptions, hardware: GpuReport | None = None) -> 
     discovery = run_discovery(options.command, options.timeout)
     hardware = without_excluded(hardware or survey(options.timeout), options.excluded)
     inventory = _inventory(replace(discovery, ids=ids_without_excluded(discovery, options.excluded)), hardware, options)
-    return replace(inventory, gpus=arranged(inventory.gpus, options, hardware))
+    return replace(inventory, gpus=arranged(_with_driver(inventory.gpus, hardware), options, hardware))
+
+
+def _with_driver(gpus: dict[str, object], hardware: GpuReport) -> dict[str, object]:
+    """From 25.14 Apptainer gets --nv only for GPUs that have NvidiaDriver. Beside a card in MIG mode, some lack it."""
+    if not hardware.driver.version or not any(isinstance(value, Mapping) for value in gpus.values()):
+        return gpus
+    return {**gpus, _COMMON: {**(Ad(gpus).get(_COMMON) or {}), "NvidiaDriver": hardware.driver.version}}
 
 
 def arranged(gpus: dict[str, object], options: GuardOptions, hardware: GpuReport) -> dict[str, object]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._condor import attributes, guard
+from .._condor.fencing import fencing_problems
 from .._condor.policy import policy_problems
 from .._condor.startd import Startd, collector_problem, running_startd
 from .._gpu.survey import survey
@@ -178,6 +179,7 @@ def standing_problems(assessment: Assessment, collector_wait: float = 0) -> list
     difference = cost.describe_difference(cost.advertised_gpus(startd, target), target.expected_gpus)
     if difference and not target.guard:
         problems.append(Problem("gpus_differ", f"The machine ad {difference}.", "Apply the startd_gpu role."))
+    problems += fencing_problems(startd)
     problems += health_gate.shut_problems(target.config, startd, max(collector_wait, _GATE_SECONDS))
     unlisted = poll(
         lambda: collector_problem(target.config, startd),

@@ -13,6 +13,7 @@ from .._condor.config import Config, read_config
 from .._condor.discovery import DETECTED, Discovery, run_discovery
 from .._condor.driver_libraries import library_problem
 from .._condor.exclusion import excluded_uuids
+from .._condor.fencing import fencing_problems
 from .._condor.gpu_ids import offline_ids, resolve
 from .._condor.policy import role_problem
 from .._condor.release_problems import release_problems
@@ -137,7 +138,7 @@ def _add_running_startd(report: StartdReport, config: Config, hardware: GpuRepor
         raise Failure(role_problem(config) or _not_running(config)) from None
     report.running = True
     report.ad = describe_ad(startd, hardware)
-    report.problems += startd.slot_problems
+    report.problems += [*startd.slot_problems, *fencing_problems(startd)]
     report.cordon = _cordon(startd.machine) or report.cordon
     if attributes.HEALTH_VALID_UNTIL in str(startd.machine.get("Start")):
         report.health = health_verdict.as_advertised(report.health, startd.machine, time.time())

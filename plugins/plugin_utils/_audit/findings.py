@@ -21,6 +21,8 @@ SEVERITY = {
     "start_replaced": NOTE,
     "slots_pending": NOTE,
     "slots_unknown": NOTE,
+    "mig_slices_unfenced": NOTE,
+    "release_hides_no_gpus": NOTE,
     "release_short_gpu_ids": NOTE,
     "release_wrong_mig_names": NOTE,
     "release_backfill_loses_gpus": NOTE,

@@ -13,14 +13,24 @@ SLICED = {"model": "a100", "mig": {"instances": ["3g.20gb", "1g.5gb"]}}
 @pytest.mark.parametrize("form", ["-nested", "-not-nested"])
 def test_beside_a_card_in_mig_mode_the_starter_still_knows_the_whole_gpus(machine, htcondor_tools, form):
     machine.describe("t4", SLICED, "a100")
-    t4, sliced, a100 = machine.survey()["devices"]
+    report = machine.survey()
+    (t4, sliced, a100), driver = report["devices"], report["driver"]
     ad = Ad(machine.guard([f"{htcondor_tools}/libexec/condor/condor_gpu_discovery", "-properties", form, "-uuid"]))
 
     assert ad["GPUFleetDiscovery"] == "ok"
     for uuid in (t4["uuid"], a100["uuid"]):
         assert f"GPU-{device_properties(uuid, ad)['DeviceUuid']}" == uuid
+    if form == "-nested":
+        assert ad["Common"]["NvidiaDriver"] == driver["version"]
     for instance in sliced["mig"]["instances"]:
         assert device_properties(instance["uuid"], ad)["DeviceUuid"] == instance["uuid"]
+
+
+def test_gpus_from_the_fallback_name_their_driver_for_apptainer(machine):
+    machine.describe("t4", SLICED)
+    ad = machine.guard(["/bin/false"])
+    assert ad["GPUFleetDiscovery"] == "fallback"
+    assert ad["Common"]["NvidiaDriver"] == machine.survey()["driver"]["version"]
 
 
 @pytest.mark.parametrize(
