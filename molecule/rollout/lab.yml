@@ -1,13 +1,16 @@
 ---
+# A pool with both releases of HTCondor.
 nodes:
   r1: &node
     htcondor: true
     packaged_driver: "590.44.01"
     hardware:
       gpus: [{model: a100, count: 2}]
-  r2: *node
+  r2: &older
+    <<: *node
+    release: "23"
   r3: *node
-  r4: *node
+  r4: *older
 vars:
   gpufleet_roles: [nvidia_driver, startd_gpu]
   gpufleet_max_unavailable: 50%

@@ -34,6 +34,10 @@ def tree(node):
     return set(node.run(TREE).stdout.splitlines())
 
 
+def docker_started(node):
+    return int(node.run("systemctl show --property=ActiveEnterTimestampMonotonic --value docker").stdout)
+
+
 @pytest.fixture(scope="module")
 def play(lab):
     def run(playbook, hosts, *, failed=(), check=False, **variables):
@@ -103,7 +107,7 @@ def test_a_gpu_that_is_out_of_service_stops_it_and_so_does_a_startd_that_needs_t
 
     assert "[would_return_to_service]" in refused.output
     assert "Loud fan" in refused.output
-    assert "[startd_failed]" in undone.output
+    assert ("[slot_broken]" if joiner.htcondor >= (24, 2) else "[startd_failed]") in undone.output
     assert "takes jobs again" in undone.output
     assert joiner.read("/etc/condor/gpufleet/startd.conf") == settings
     assert jobs.machine_ad(joiner)["AssignedGPUs"] == jobs.hardware_gpus(joiner)[0]
@@ -126,6 +130,7 @@ def test_site_brings_back_a_node_whose_removal_died(lab, play, as_built):
 def test_the_next_run_leaves_the_files_as_they_were(lab, play, as_built):
     leaver, joiner = lab.node(LEAVER), lab.node(JOINER)
     joiner.run(f"mv {CONFIG_D}/01-execute.config /run/")
+    docker_before = docker_started(leaver)
     run = play("remove", BOTH)
 
     in_service = jobs.hardware_gpus(leaver)[0]
@@ -133,7 +138,8 @@ def test_the_next_run_leaves_the_files_as_they_were(lab, play, as_built):
     assert f"- {in_service}" in run.output
     assert "Rollout: 2 done. Closed: 0 of" in run.output
     assert not [name for name in jobs.machine_ad(leaver) if name.startswith("GPUFleet")]
-    assert "/var/run/cdi" not in leaver.run("docker info").stdout
+    assert "[docker_not_restarted]" not in run.output
+    assert docker_started(leaver) > docker_before
     report = jobs.gpu_report(leaver)
     assert report["cuda"] == [in_service]
     assert "SITE_NOTE" not in report["environment"]

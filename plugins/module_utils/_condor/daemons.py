@@ -55,6 +55,13 @@ def reconfigure(pid: int | None) -> None:
     _signal(pid, signal.SIGHUP)
 
 
+def reconfigure_master() -> None:
+    """Returns once the master has read its files, which may then go. It answers no query before that."""
+    if master := find_daemons().master:
+        reconfigure(master)
+        run_tool("condor_who", "-quick")
+
+
 def stop_startd() -> None:
     """Evicts whatever runs, so the caller must know that no job does."""
     running = find_daemons()

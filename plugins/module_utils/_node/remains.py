@@ -207,7 +207,9 @@ def _points_at(link: Path, target: Path) -> bool:
 
 def _stop(*units: str) -> None:
     """A unit that systemd does not know needs no stopping, so a refusal is no failure."""
-    run_system("systemctl", "stop", *units)
+    # One by one: a pattern matches only what runs at that moment, and a timer could start its service a moment later.
+    for unit in units:
+        run_system("systemctl", "stop", unit)
     run_system("systemctl", "reset-failed", *units)
 
 

@@ -101,8 +101,10 @@ def _remove_from_idle_node(found: Removal, closure: state.Closure, wishes: Wishe
     try:
         cordon.install_beside(dict.fromkeys(SETTINGS))
         remains.unregister_links()
-        offered = cost.advertised_gpus(_start_on_site_config(found, pool_changes), found.node.target)
-        problems = [] if wishes.return_to_service else removal_rules.offered_again(gpu_record.load(), offered)
+        startd = _start_on_site_config(found, pool_changes)
+        offered = cost.advertised_gpus(startd, found.node.target)
+        problems = removal_rules.newly_broken(found.node.startd, startd)
+        problems += [] if wishes.return_to_service else removal_rules.offered_again(gpu_record.load(), offered)
     except Failure as failure:
         problems = list(failure.problems)
     if problems:
@@ -131,7 +133,7 @@ def _remove_at_once(found: Removal) -> list[Problem]:
 def _start_on_site_config(found: Removal, pool_changes: bool) -> Startd | None:
     if removal_rules.runs_startd(found.site):
         return restart_startd(found.node.target, pool_changes)
-    daemons.reconfigure(daemons.find_daemons().master)
+    daemons.reconfigure_master()
     daemons.stop_startd()
     return None
 

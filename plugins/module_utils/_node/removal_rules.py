@@ -9,6 +9,7 @@ from .._condor.classad import split_list
 from .._condor.config import Config
 from .._condor.gpu_ids import OFFLINE_KNOB, abbreviates, offline_ids
 from .._condor.policy import role_problem
+from .._condor.startd import Startd
 from .._system.errors import Problem
 from .._system.files import digest
 from . import config_files, gpu_record, paths
@@ -127,6 +128,11 @@ def offered_again(cards: Sequence[Card], advertised: Collection[str]) -> list[Pr
     back = [uuid for uuid in gpu_record.offline_ids(cards) if uuid in advertised]
     message = f"On the site's own configuration the startd offers {', '.join(back)}, which is out of service."
     return [Problem("would_return_to_service", message, _keep_out(back))] if back else []
+
+
+def newly_broken(before: Startd | None, after: Startd | None) -> list[Problem]:
+    """Where an older startd exits, one from 24.2 on goes on with a broken slot."""
+    return after.slot_problems if after and not (before and before.slot_problems) else []
 
 
 def forecast(site: Config, current: Config, has_links: bool) -> list[Problem]:

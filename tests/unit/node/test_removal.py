@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.classad import Ad
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.config import Config, Setting
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.startd import Startd
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._containers import daemon_json
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import (
     docker_daemon,
@@ -182,3 +184,21 @@ def test_the_diff_of_dockers_settings_shows_no_secret():
     shown = daemon_json.diff(json.dumps(site), json.dumps({**site, "proxies": {"https-proxy": "http://me:hush@new"}}))
     assert "hush" not in str(shown)
     assert "***@new" in shown["after"]
+
+
+def test_a_slot_that_breaks_without_the_collection_undoes_the_removal():
+    working = Startd([Ad({"Name": "slot1@a", "SlotID": 1, "State": "Unclaimed"})])
+    broken = Startd([Ad({"Name": "slot1@a", "SlotID": 1, "SlotBrokenReason": "Could not allocate GPUs"})])
+    assert codes(removal_rules.newly_broken(working, broken)) == ["slot_broken"]
+    assert removal_rules.newly_broken(broken, broken) == removal_rules.newly_broken(working, None) == []
+
+
+def test_the_health_timer_has_stopped_before_its_service_is_looked_for(tmp_path, monkeypatch):
+    (tmp_path / "gpufleet-health@.timer").touch()
+    commands = []
+    monkeypatch.setattr(remains, "_UNITS", tmp_path)
+    monkeypatch.setattr(remains, "run_system", lambda *command: commands.append(command[1:]))
+    found = remains.Remains()
+    remains._find_units(found)
+    found.parts[0].action()
+    assert commands[:2] == [("stop", "gpufleet-health@*.timer"), ("stop", "gpufleet-health@*.service")]
