@@ -14,7 +14,7 @@ from .._gpu.survey import survey
 from .._system.errors import Failure, Problem
 from .._system.files import digest
 from .._system.polling import poll
-from . import config_files, cordon, cost, health_gate, selftest, state, status
+from . import config_files, cordon, cost, firewall, health_gate, selftest, state, status
 from .cost import Change
 from .membership import changes_membership
 from .state import Rejection
@@ -166,6 +166,7 @@ def standing_problems(assessment: Assessment, collector_wait: float = 0) -> list
     tested = selftest.earlier_results(target.hardware)
     problems += selftest.failures(result for result in tested if result.gpu in target.expected_gpus)
     problems += startd.slot_problems if startd else []
+    problems += firewall.problems(target.config)
     if startd is None or assessment.cost == cost.RESTART:
         return problems
     if startd.machine.get(attributes.DISCOVERY) == guard.FALLBACK:

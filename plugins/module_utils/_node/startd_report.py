@@ -24,7 +24,7 @@ from .._condor.version import installed_version, parse_version
 from .._gpu.model import GpuReport
 from .._system.errors import Failure, Problem
 from .._system.linker import Linker
-from . import gpu_record, health_verdict, paths, selftest_record, site_report, state
+from . import firewall, gpu_record, health_verdict, paths, selftest_record, site_report, state
 from .startd_model import AdReport, BrokenSlotReport, Cordon, DiscoveryReport, GpuId, GuardReport, Job, StartdReport
 
 # Far above 16 GPUs in 7 slices each.
@@ -75,6 +75,7 @@ def inspect_startd(hardware: GpuReport, timeout: float) -> StartdReport:
         with _noting_failure(report):
             _add_running_startd(report, config, hardware)
         site_report.add_site(report, config, hardware, discovery)
+        report.problems += firewall.problems(config) if report.running else []
     return report
 
 

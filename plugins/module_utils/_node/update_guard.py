@@ -23,7 +23,8 @@ HTCONDOR, DOCKER = "htcondor", "docker"
 # Also read by apt, so only what POSIX has.
 HTCONDOR_FAMILY = "condor|classad"
 _DOCKER_DAEMONS = r"docker-ce|docker\.io|moby-engine|containerd(\.io)?"
-_UNITS = {HTCONDOR: ("condor",), DOCKER: ("docker", "containerd")}
+# Jobs on NVSwitches fail when the fabric manager restarts.
+_UNITS = {HTCONDOR: ("condor", "nvidia-fabricmanager", "nvidia-persistenced"), DOCKER: ("docker", "containerd")}
 _NO_SELF_RESTART = "MASTER_NEW_BINARY_RESTART = NEVER\n"
 
 
