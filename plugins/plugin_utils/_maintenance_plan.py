@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,18 +10,14 @@ from ..module_utils._node import config_files
 from ..module_utils._node.cost import NONE, RESTART
 from ..module_utils._system.clock import utc
 from ..module_utils._system.errors import Problem
-from ..module_utils._system.files import digest
 from ._plans import reboot_obstacle
 from ._platform_support import release_problem
 from ._rollout.progress import describe_job
 from ._rollout.standing import still_owed
+from ._variable_fingerprint import variable_fingerprint
 
 REBOOT = "reboot"
 _MOST_JOBS_NAMED = 8
-# These say how a run goes about its work, and not what a node is to be.
-_OF_THE_RUN = re.compile(
-    r"gpufleet_(hosts|roles|wait|max_unavailable|evict_after|backfill|reason|gpu|report_dir)|maintenance_\w+"
-)
 _NO_STARTD: dict[str, Any] = {key: [] for key in ("changes", "foreign_changes", "problems", "advertised", "expected")}
 _WITHOUT_HTCONDOR = {"nvidia_driver"}
 
@@ -107,7 +102,7 @@ def plan_course(
             "files": {name: text or None for plan in plans.values() for name, text in plan.get("files", {}).items()},
             "attributes": {name: value for plan in plans.values() for name, value in plan["attributes"].items()},
             "idle_steps": idle_steps,
-            "declared": digest({name: value for name, value in settings.items() if not _OF_THE_RUN.fullmatch(name)}),
+            "declared": variable_fingerprint(settings),
             "selftest": {
                 "enabled": settings["gpufleet_selftest"],
                 "user": settings["selftest_user"],

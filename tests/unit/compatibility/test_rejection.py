@@ -1,0 +1,39 @@
+"""A change that 0.2.0 rolled back is known again by its variables, whichever the collection has gained since."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variable_fingerprint import variable_fingerprint
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variables import check_variables
+
+FAILED_NODE = Path(__file__).parent / "releases/0.2.0/nodes/failed"
+REJECTED = json.loads((FAILED_NODE / "state.json").read_text())["rejection"]["declared"]
+# What that node's inventory said.
+VARIABLES = {
+    "gpufleet_roles": ["nvidia_driver", "startd_gpu"],
+    "nvidia_driver_version": "595.10.01",
+    "nvidia_driver_source": "mirror",
+    "nvidia_driver_mirror_url": "http://mirror.lab/nvidia",
+    "nvidia_driver_key_fingerprint": "B9A32911AF810E364D0519000D23B1B09693AD3B",
+}
+
+
+def fingerprint(**changes):
+    variables = {**VARIABLES, **changes}
+    return variable_fingerprint(check_variables(variables, variables.get))
+
+
+@pytest.mark.parametrize("changes", [{}, {"gpufleet_wait": 5}, {"nvidia_driver_build": "auto"}], ids=str)
+def test_the_same_wishes_have_the_same_fingerprint(changes):
+    assert fingerprint(**changes) == REJECTED, "Has a default of 0.2.0 changed? The fingerprint must know the old one."
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{"nvidia_driver_version": "590"}, {"nvidia_driver_build": "dkms"}, {"container_runtime_engines": ["docker"]}],
+    ids=str,
+)
+def test_any_other_wish_makes_it_another_change(changes):
+    assert fingerprint(**changes) != REJECTED
