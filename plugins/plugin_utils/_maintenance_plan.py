@@ -32,6 +32,7 @@ class Course:
     steps: list[str] = field(default_factory=list)
     can_rehearse: bool = True
     problems: list[dict[str, Any]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     roles_for_idle_node: list[str] = field(default_factory=list)
     declaration: dict[str, Any] = field(default_factory=dict)
     needs_htcondor: bool = True
@@ -96,6 +97,7 @@ def plan_course(
         steps=[step for plan in plans.values() for step in plan["steps"]],
         can_rehearse=not mends_gpus and not resumes,
         problems=[problem for plan in plans.values() for problem in plan["problems"]],
+        notes=[f"Note: {note}" for plan in plans.values() for note in plan["notes"]],
         roles_for_idle_node=busy_roles,
         declaration={
             # ansible-core 2.16 turns a templated null into empty text.
@@ -134,7 +136,7 @@ def describe_plan(course: Mapping[str, Any], assessed: Mapping[str, Any]) -> lis
         steps = [*course["steps"], *idle_steps, *["configure and start the startd"] * course["needs_htcondor"]]
         cost = REBOOT if course["needs_reboot"] else RESTART if course["needs_htcondor"] else NONE
         head = f"Cost: {cost}. Jobs to wait for: 0."
-        return [head, *_bullets(steps), *_not_done(course), *_warnings(course["problems"])]
+        return [head, *_bullets(steps), *_not_done(course), *course["notes"], *_warnings(course["problems"])]
     steps = [*course["steps"], *(change["what"] for change in plan["changes"])]
     if assessed["diff"] and not plan["changes"]:
         steps.append("rewrite files without changing a value")
@@ -149,6 +151,7 @@ def describe_plan(course: Mapping[str, Any], assessed: Mapping[str, Any]) -> lis
         *_slots(plan.get("slots")),
         *_not_done(course),
         *(_obstacles(plan) if waits else []),
+        *course["notes"],
         *_warnings([*course["problems"], *plan["problems"]]),
     ]
 
@@ -191,7 +194,7 @@ def describe_result(
         "closed": plan["closed"] or bool(cordon),
         **shared,
         "problems": problems,
-        "summary": lines + _warnings(problems),
+        "summary": lines + course["notes"] + _warnings(problems),
     }
 
 

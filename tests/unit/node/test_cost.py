@@ -106,7 +106,7 @@ def test_a_run_is_done_only_if_the_node_is_open_and_known_to_be_in_the_pool():
         plan = Assessment(Declaration({}, {}, {}), target(), startd(target()), state, []).report()
         found = [{"code": code, "message": "", "remedy": ""} for code in problems]
         return describe_result(
-            {"problems": [], "owed": [], "steps": []}, {**plan, "problems": found}, plan["status"], None
+            {"problems": [], "owed": [], "steps": [], "notes": []}, {**plan, "problems": found}, plan["status"], None
         )["owed"]
 
     assert owed(State(), "gpu_lost") == []
