@@ -8,5 +8,3 @@
       ansible.builtin.import_role:
         name: gpufleet.htcondor.maintenance
         tasks_from: remove
-      vars:
-        __maintenance_removes: true

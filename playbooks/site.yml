@@ -10,4 +10,6 @@
         # The role's own check also takes the empty answers of a survey.
         rolespec_validate: false
       vars:
-        __maintenance_site: true
+        __maintenance_goal: site
+      # The plan reads --tags as a choice of roles.
+      tags: [always]

@@ -9,12 +9,10 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-# The controller imports this file once, and a filter anew in the worker of every task that uses it.
-from ..filter import plans  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._system.errors import Failure
+from ..plugin_utils._components.registry import in_order
 from ..plugin_utils._policy.plan import what_to_observe
-from ..plugin_utils._variable_rules import roles_to_apply
-from ..plugin_utils._variables import check_variables, resolver, unknown_names
+from ..plugin_utils._variables import check_variables, resolver, unknown_name_warnings
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
@@ -30,7 +28,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         except Failure as failure:
             problems = [dataclasses.asdict(problem) for problem in failure.problems]
             return {"failed": True, "msg": str(failure), "problems": problems}
-        warnings = [f"{name} means nothing to this release, and is ignored." for name in unknown_names(variables)]
-        roles = roles_to_apply(settings.get("gpufleet_roles", []) if arguments["roles"] is None else arguments["roles"])
+        warnings = unknown_name_warnings(variables)
+        roles = in_order(settings.get("gpufleet_roles", []) if arguments["roles"] is None else arguments["roles"])
         policy = None if arguments["only"] else what_to_observe(settings)
         return {"changed": False, "settings": settings, "roles": roles, "policy": policy, "warnings": warnings}

@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import dataclasses
+import json
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -12,14 +13,15 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._system.errors import Problem
-from ..plugin_utils._plain import plain
+from ..plugin_utils._data import from_data
 from ..plugin_utils._rollout import passes
-from ..plugin_utils._rollout.standing import FAILED, UNREACHABLE
+from ..plugin_utils._rollout.standing import FAILED, PASSED_OVER, UNREACHABLE, Standing
+from ..plugin_utils._run.task import REGISTER
 
 _OPTIONS = {
     "step": {"type": "str", "choices": ["begin", "choose", "conclude"], "required": True},
     "fleet": {"type": "list", "elements": "str", "required": True},
-    "settings": {"type": "dict", "required": True},
+    "settings": {"type": "dict", "default": {}},
     "last": {"type": "dict"},
 }
 _UNSAFE_STRATEGY = Problem(
@@ -38,23 +40,27 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         variables = task_vars or {}
         fleet = passes.Fleet(_standings(variables), len({*given["fleet"], *variables["ansible_play_hosts_all"]}))
         if given["step"] == "conclude":
-            return {"changed": False, **passes.conclude(fleet, given["settings"])}
-        if given["step"] == "choose":
+            if all(one.outcome == PASSED_OVER and not one.says for one in fleet.standings.values()):
+                return {"changed": False, "lines": [], "stats": {}}  # the run's tags are not about us
+            orders = passes.conclude(fleet, given["settings"], given["last"], self._task.check_mode)
+        elif given["step"] == "choose":
             orders = passes.next_orders(fleet, given["last"], given["settings"], time.time(), self._task.check_mode)
         elif self._task.get_play().strategy.rpartition(".")[2] in ("free", "host_pinned"):
             return {"failed": True, "msg": str(_UNSAFE_STRATEGY)}
         else:
-            orders = passes.begin(fleet, time.time())
-        return {"changed": False, **dataclasses.asdict(orders)}
+            return {"changed": False, **dataclasses.asdict(passes.begin(fleet, time.time()))}
+        statistics = {"data": {"gpufleet_rollout": orders.stats}, "per_host": False, "aggregate": False}
+        return {"changed": False, **dataclasses.asdict(orders), "ansible_stats": statistics}
 
 
-def _standings(variables: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+def _standings(variables: Mapping[str, Any]) -> dict[str, Standing]:
     """A host that fails says so. One that has left the play without a word was lost."""
     alive, found = set(variables["ansible_play_hosts"]), {}
     for name in variables["ansible_play_hosts_all"]:
-        standing = plain(variables["hostvars"][name].get("__maintenance_standing") or {})
-        if name not in alive and standing.get("outcome") != FAILED:
-            standing["outcome"] = UNREACHABLE
-        if standing:
+        packed = variables["hostvars"][name].get(REGISTER, {}).get("standing")
+        standing = from_data(Standing, json.loads(packed or "{}"))
+        if name not in alive and standing.outcome != FAILED:
+            found[str(name)] = dataclasses.replace(standing, outcome=UNREACHABLE)
+        elif packed:
             found[str(name)] = standing
     return found

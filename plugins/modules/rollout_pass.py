@@ -30,9 +30,9 @@ options:
   settings:
     description: The C(settings) that M(gpufleet.htcondor.check_variables) returns.
     type: dict
-    required: true
+    default: {}
   last:
-    description: With O(step=choose), what this module returned before.
+    description: What this module returned before. O(step=choose) needs it.
     type: dict
 """
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from ._docker_knobs import shm_size_expression
 
-COMPONENTS = ("apptainer", "docker", "toolkit")
+PACKAGES = ("apptainer", "docker", "toolkit")
 
 # HTCondor splits its lists at commas and blanks, and Docker and Apptainer split a bind at colons.
 _PATH = r"/[^\s,:\"'\\$\x00-\x1f]*"
@@ -22,7 +22,7 @@ def manages_apptainer(values: Mapping[str, Any]) -> bool:
 
 
 def container_rules(values: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
-    for prefix in (f"container_runtime_{component}_" for component in COMPONENTS):
+    for prefix in (f"container_runtime_{component}_" for component in PACKAGES):
         if (values[f"{prefix}source"] == "mirror") != bool(values[f"{prefix}mirror_url"]):
             yield f"{prefix}mirror_url", f"goes with {prefix}source: mirror", "Set both or neither."
     package = "container_runtime_apptainer_package_"

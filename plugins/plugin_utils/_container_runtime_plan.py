@@ -11,6 +11,8 @@ from ..module_utils._condor.config import Setting, config_literal, escape
 from ..module_utils._containers.locations import CDI_SPEC
 from ..module_utils._node import config_files
 from ..module_utils._system.errors import Failure, Problem
+from ._components.component import Component, Planning, Settings
+from ._components.templates import render
 from ._container_rules import manages_apptainer
 from ._container_sources import TITLES, installation
 from ._docker_knobs import docker_knobs, local_image_problems
@@ -171,3 +173,17 @@ def _plan_cdi(plan: ContainerRuntimePlan, docker: Mapping[str, Any]) -> None:
         plan.problems.append(Problem("cdi_stale", message, "None needed: site mends this."))
     if plan.writes_cdi:
         plan.steps.append("write the CDI spec, now and at each boot")
+
+
+def _plan(planning: Planning) -> ContainerRuntimePlan:
+    plan, name = plan_container_runtime(planning.node, planning.settings, planning.roles), config_files.CONTAINERS
+    plan.files[name] = render("container_runtime", name, plan) if plan.has_file else None
+    return plan
+
+
+def observe_docker(settings: Settings) -> dict[str, Any]:
+    is_wanted = "docker" in settings["container_runtime_engines"]
+    return {"docker_settings": settings["container_runtime_docker_settings"]} if is_wanted else {}
+
+
+COMPONENT = Component("container_runtime", _plan, observe_docker)

@@ -17,15 +17,18 @@ _ANSWERED = "gpufleet-answered"
 
 class FirstContact(NormalAction):  # type: ignore[misc]
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        result: dict[str, Any] = super().run(tmp, task_vars)
-        # A module that has run names its problems.
-        if not result.get("failed") or "problems" in result or not self._used_interpreter:
-            return result
-        interpreter = self._used_interpreter.removeprefix("#!")
-        question = f"cat /etc/os-release; {shlex.join(shlex.split(interpreter))} -V 2>&1; echo {_ANSWERED}"
-        answer = self._low_level_execute_command(question)["stdout"].replace("\r", "")
-        problem = python_problem(interpreter, answer) if _ANSWERED in answer else None
-        if not problem:
-            return result
-        problem = release_problem(distribution.parse(answer)) or problem
-        return {"failed": True, "msg": str(problem), "problems": [dataclasses.asdict(problem)]}
+        return with_python_explained(self, super().run(tmp, task_vars))
+
+
+def with_python_explained(action: Any, result: dict[str, Any]) -> dict[str, Any]:
+    # A module that has run names its problems.
+    if not result.get("failed") or "problems" in result or not action._used_interpreter:
+        return result
+    interpreter = action._used_interpreter.removeprefix("#!")
+    question = f"cat /etc/os-release; {shlex.join(shlex.split(interpreter))} -V 2>&1; echo {_ANSWERED}"
+    answer = action._low_level_execute_command(question)["stdout"].replace("\r", "")
+    problem = python_problem(interpreter, answer) if _ANSWERED in answer else None
+    if not problem:
+        return result
+    problem = release_problem(distribution.parse(answer)) or problem
+    return {"failed": True, "msg": str(problem), "problems": [dataclasses.asdict(problem)]}

@@ -7,16 +7,20 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..module_utils._condor.classad import split_list
-from ..module_utils._node import config_loss, update_guard
+from ..module_utils._node import config_files, config_loss, update_guard
 from ..module_utils._node.condor_upgrade import NOT_PACKAGED
 from ..module_utils._node.credentials import password_path
 from ..module_utils._packages import staging
 from ..module_utils._packages.model import fits
 from ..module_utils._system.errors import Problem
+from ._components.component import Component, Planning, Settings
+from ._components.templates import render
 from ._installation import Installation, Platform, Repository, known_platform
 from ._plans import RolePlan, runs_schedd
 
 UPSTREAM_URL = "https://htcss-downloads.chtc.wisc.edu/repo"
+# The path below the top of HTCondor's repository, by platform or else by package manager.
+PLATFORMS = {"debian": "debian/{series}", "ubuntu": "ubuntu/{series}", "dnf": "{series}/el{major}/$basearch/release"}
 
 
 @dataclass(frozen=True)
@@ -205,3 +209,26 @@ def _membership(installed: Mapping[str, Any], settings: Mapping[str, Any]) -> Me
         manages_security=bool(token or password),
         password_file=str(password_path(trust_domain)) if password else None,
     )
+
+
+def _plan(planning: Planning) -> HTCondorPlan:
+    node, settings = planning.node, planning.settings
+    plan = plan_htcondor(node, settings, PLATFORMS, credential_differs=False)
+    if plan.has_credential and plan.membership and node["htcondor"]:
+        # A call of its own, since a secret has no place in the observation. The module masks it.
+        pool = {"central_manager": plan.membership.central_manager, "trust_domain": plan.membership.trust_domain}
+        secrets = {"token": planning.secret("htcondor_token"), "password": planning.secret("htcondor_pool_password")}
+        if planning.preview("pool_credential", {**pool, **secrets})["files"]:
+            plan = plan_htcondor(node, settings, PLATFORMS, credential_differs=True)
+    plan.files[config_files.POOL] = render("htcondor", config_files.POOL, plan) if plan.membership else None
+    return plan
+
+
+def _observe(settings: Settings) -> dict[str, Any]:
+    return {
+        "htcondor_package": settings["htcondor_package_version"] is not None,
+        "central_manager": settings["htcondor_central_manager"] if settings["htcondor_open_firewall"] else None,
+    }
+
+
+COMPONENT = Component("htcondor", _plan, _observe)

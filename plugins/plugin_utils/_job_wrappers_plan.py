@@ -14,6 +14,9 @@ from ..module_utils._node import config_files, paths
 from ..module_utils._node.containers import SSHD_TEMPLATE_KNOB
 from ..module_utils._system.errors import Problem
 from . import _session_start
+from ._components.component import Component, Planning
+from ._components.templates import render
+from ._container_runtime_plan import observe_docker
 from ._plans import RolePlan
 from ._starter_settings import lacks_programs, site_setting, starter_overrides
 
@@ -127,3 +130,12 @@ def _plan_docker_wrapper(plan: JobWrappersPlan, node: Mapping[str, Any], roles: 
         message = f"{extra.where} runs every Docker job with --privileged, which opens all of the node's GPUs to it."
         plan.problems.append(Problem("docker_privileged", message, "Take it out of DOCKER_EXTRA_ARGUMENTS."))
     plan.knobs.update(DOCKER=str(paths.DOCKER_WRAPPER), DOCKER_EXTRA_ARGUMENTS=arguments)
+
+
+def _plan(planning: Planning) -> JobWrappersPlan:
+    plan, name = plan_job_wrappers(planning.node, planning.settings, planning.roles), config_files.WRAPPERS
+    plan.files[name] = render("job_wrappers", name, plan) if plan.has_file else None
+    return plan
+
+
+COMPONENT = Component("job_wrappers", _plan, observe_docker)

@@ -10,6 +10,7 @@ from ..module_utils._mig import declaration, planning
 from ..module_utils._mig.driver import PYNVML_MISSING
 from ..module_utils._mig.record import Record
 from ..module_utils._system.errors import Failure, Problem
+from ._components.component import CallError, Component, Planning
 from ._installation import Installation, known_platform
 from ._mig_guard import mig_cards, slices_at_risk
 from ._plans import RolePlan
@@ -111,3 +112,17 @@ def _estimate(node: Mapping[str, Any], settings: Mapping[str, Any]) -> tuple[Map
     """From nvidia-smi's facts, so that check mode names the cost on a node that has no pynvml yet."""
     found = planning.plan(declaration.parse(settings["mig_layout"]), mig_cards(node["gpu"]), Record(), None)
     return {**found.summary(), "recorded": True}, [one for one in found.problems if one.code != "mig_unchecked"]
+
+
+def _plan(planning: Planning) -> MigPlan:
+    node, layout = planning.node, planning.settings["mig_layout"]
+    can_ask = layout and node["gpu"]["source"] == "pynvml"
+    try:
+        preview = planning.preview("gpu_mig", {"layout": layout}) if can_ask else {"skipped": True}
+    except CallError as error:
+        preview = error.answer  # the plan turns its problems into blockers
+    earlier = {role: vars(plan) for role, plan in planning.earlier.items()}
+    return plan_mig(node, planning.settings, planning.roles, preview, earlier)
+
+
+COMPONENT = Component("mig", _plan)

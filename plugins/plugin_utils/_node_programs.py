@@ -10,6 +10,7 @@ _PACKAGES = (
     "_system",
     "_gpu",
     "_condor",
+    "_protocol",
     "_firewall",
     "_containers",
     "_mig",

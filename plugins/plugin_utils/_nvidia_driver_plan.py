@@ -11,6 +11,7 @@ from ..module_utils._driver.request import Request
 from ..module_utils._node import paths
 from ..module_utils._packages import staging
 from ..module_utils._system.errors import Failure, Problem
+from ._components.component import Component
 from ._driver_build import secure_boot_problems
 from ._driver_cards import NodeCards
 from ._driver_choice import Cards
@@ -67,7 +68,8 @@ def plan_nvidia_driver(
         _plan_reload(plan, node, present)
         _plan_persistence(plan, cards, settings)
         if plan.idle_steps and not node["idle_work"]:
-            applies_layout = "mig" in (settings["gpufleet_roles"] if roles is None else roles)
+            applied = settings["gpufleet_roles"] if roles is None else roles
+            applies_layout = applied is None or "mig" in applied
             at_risk = slices_at_risk(node, settings["mig_layout"], applies_layout, "Changing the driver")
             # After a reboot, a service of the site's may make them again.
             (plan.problems if plan.needs_reboot else plan.blockers).extend(at_risk)
@@ -239,3 +241,11 @@ def _warnings(node: Mapping[str, Any], present: Present | None, has_nouveau: boo
         yield Problem(
             "driver_module_missing", message, "Do not reboot before it has one. site builds or installs one if it can."
         )
+
+
+COMPONENT = Component(
+    "nvidia_driver",
+    plan=lambda planning: plan_nvidia_driver(planning.node, planning.settings, planning.roles),
+    observe=lambda settings: {"driver_services": settings["nvidia_driver_services"]},
+    needs_htcondor=False,
+)

@@ -16,6 +16,8 @@ class RolePlan:
     steps: list[str] = field(default_factory=list)
     # What its apply_idle.yml will do, once the node is closed and its jobs have ended.
     idle_steps: list[str] = field(default_factory=list)
+    # Its configuration files by name. One that is None stays as it is.
+    files: dict[str, str | None] = field(default_factory=dict)
     # What the machine ad must show once the role's files are in effect.
     attributes: dict[str, Any] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)

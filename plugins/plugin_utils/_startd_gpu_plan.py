@@ -12,12 +12,14 @@ from ..module_utils._condor.discovery import PROGRAM
 from ..module_utils._condor.inventory_source import split_command
 from ..module_utils._condor.traps import environment_trap
 from ..module_utils._condor.version import Version, parse_version
-from ..module_utils._node import paths
+from ..module_utils._node import config_files, paths
 from ..module_utils._system.errors import Problem
 from ..module_utils._system.files import digest
+from ._components.component import Component, Planning, Settings
+from ._components.templates import render
 from ._node_programs import program_sources
 from ._plans import RolePlan
-from ._policy.plan import Policy, plan_policy, raw_lines
+from ._policy.plan import Policy, plan_policy, raw_lines, what_to_observe
 
 OLDEST_RELEASE = Version(23, 0, 0)
 _LINKING_MENDS = ("nvml_library_missing", "probe_unavailable")
@@ -134,3 +136,16 @@ def _knob_clashes(site: Config, attributes: Mapping[str, Any]) -> list[Problem]:
         for setting in [site.get(name)]
         if setting and name.lower() not in advertised
     ]
+
+
+def _plan(planning: Planning) -> StartdGpuPlan:
+    plan = plan_startd_gpu(planning.node, planning.settings)
+    plan.files = {name: render("startd_gpu", name, plan) for name in (config_files.EXTRA, config_files.STARTD)}
+    return plan
+
+
+def _observe(settings: Settings) -> dict[str, Any]:
+    return {"knobs": list(settings["startd_gpu_attributes"]), "policy": what_to_observe(settings)}
+
+
+COMPONENT = Component("startd_gpu", _plan, _observe)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..module_utils._condor.classad import NAME
@@ -11,15 +11,12 @@ from ..module_utils._condor.config import config_literal
 from ..module_utils._mig.declaration import broken_entries
 from ..module_utils._node.credentials import token_issuer
 from ..module_utils._node.health_timer import LONGEST_PERIOD, SHORTEST_PERIOD
-from ._container_rules import COMPONENTS, container_rules
+from ._components.component import Broken
+from ._components.registry import COMPONENTS, in_order
+from ._container_rules import PACKAGES, container_rules
 from ._driver_rules import driver_rules
 from ._policy.discovery import GUARD_OWNED_ARGUMENT
 from ._policy.rules import policy_rules
-
-# Variable, complaint, remedy.
-Broken = tuple[str, str, str]
-
-ROLES = ("htcondor", "nvidia_driver", "mig", "startd_gpu", "container_runtime", "job_wrappers")
 
 _HOST = r"[A-Za-z0-9\[][A-Za-z0-9._:\[\]-]*"
 _URL = (r"(https?|file)://[A-Za-z0-9._~:/%+=\[\]-]+", "https://mirror.example.org/path, with no password in it")
@@ -45,7 +42,7 @@ _SHAPES = {
     "container_runtime_apptainer_package_checksum": _CHECKSUM,
     **{
         f"container_runtime_{component}_{name}": shape
-        for component in COMPONENTS
+        for component in PACKAGES
         for name, shape in (("mirror_url", _URL), ("key_url", _URL), ("key_fingerprint", _FINGERPRINT))
     },
 }
@@ -58,10 +55,6 @@ _RESERVED_ATTRIBUTES = re.compile(
     r"|(startd|machine_resource|slot_type|slot\d+|sec|allow|deny)_\w*",
     re.IGNORECASE,
 )
-
-
-def roles_to_apply(wanted: Collection[str]) -> list[str]:
-    return [role for role in ROLES if role in wanted]
 
 
 def broken_rules(values: Mapping[str, Any]) -> Iterator[Broken]:
@@ -82,12 +75,20 @@ def broken_rules(values: Mapping[str, Any]) -> Iterator[Broken]:
         if not re.fullmatch(r"[A-Za-z0-9_.,:=/-]+", argument) or GUARD_OWNED_ARGUMENT.fullmatch(argument):
             remedy = "Give one plain word an item. The collection itself chooses the form of the ids and the output."
             yield "startd_gpu_discovery_args", f"cannot hold {argument!r}", remedy
+    yield from _role_rules(values)
     yield from _credential_rules(values)
     yield from driver_rules(values)
     yield from broken_entries("mig_layout", values["mig_layout"])
     yield from container_rules(values)
     yield from policy_rules(values)
     yield from attribute_rules(values["startd_gpu_attributes"])
+
+
+def _role_rules(values: Mapping[str, Any]) -> Iterator[Broken]:
+    for role in sorted(set(values["gpufleet_roles"] or ()) - {*in_order(None), "maintenance"}):
+        yield "gpufleet_roles", f"cannot hold {role!r}", f"Choose from {', '.join(in_order(None))}."
+    for component in COMPONENTS:
+        yield from component.rules(values)
 
 
 def _credential_rules(values: Mapping[str, Any]) -> Iterator[Broken]:

@@ -16,9 +16,9 @@ from ..module_utils._system.errors import Failure, Problem
 from ._variable_rules import broken_rules
 
 _ROLES = Path(__file__).parents[2] / "roles"
-_OWN_PREFIX = "gpufleet_"
 # Our statistics, which an AWX workflow hands to its later jobs as variables.
 _STATISTICS = ("gpufleet_audit", "gpufleet_report", "gpufleet_rollout")
+_RESULTS = ("maintenance_result", "selftest_result", "startd_gpu_service_result")
 _KINDS = {
     "bool": "true or false",
     "int": "a whole number, zero or more",
@@ -90,10 +90,16 @@ def check_variables(
     return {name: bool(value) if variable_specs()[name].get("no_log") else value for name, value in values.items()}
 
 
-def unknown_names(defined: Iterable[str]) -> list[str]:
-    """Other roles share our roles' prefixes, but nothing shares this one."""
-    known = {*variable_specs(), *_STATISTICS}
-    return sorted(name for name in defined if name.startswith(_OWN_PREFIX) and name not in known)
+def unknown_name_warnings(defined: Iterable[str]) -> list[str]:
+    """No more than a warning, since another role may have a prefix of ours."""
+    known, prefixes = {*variable_specs(), *_STATISTICS, *_RESULTS}, _prefixes()
+    unknown = sorted(name for name in defined if name.startswith(prefixes) and name not in known)
+    return [f"{name} means nothing to this release of gpufleet.htcondor, and is ignored." for name in unknown]
+
+
+@functools.cache
+def _prefixes() -> tuple[str, ...]:
+    return ("gpufleet_", *(f"{role.name}_" for role in _ROLES.iterdir()))
 
 
 def _typed(value: Any, spec: Mapping[str, Any]) -> Any:

@@ -9,6 +9,7 @@ from typing import Any
 from .._condor import installation
 from .._condor.config import config_literal, read_config
 from .._condor.startd import running_startd
+from .._protocol.status import Cordon
 from .._system.errors import Failure, Problem
 from . import config_files, cordon, state, status
 
@@ -22,7 +23,7 @@ def set_cordon(reason: str | None, check_mode: bool) -> dict[str, Any]:
     with state.locked_unless(check_mode):
         before = state.load()
         since = before.cordon.since if before.cordon else int(time.time())
-        wanted = dataclasses.replace(before, cordon=None if reason is None else state.Cordon(since, reason))
+        wanted = dataclasses.replace(before, cordon=None if reason is None else Cordon(since, reason))
         # A node that has never been touched stays so.
         relevant = wanted != before or reason is not None or config_files.read_installed([config_files.CORDON])
         diff = config_files.diff(cordon.files_for(wanted)) if relevant else []

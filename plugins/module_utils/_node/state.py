@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from .._protocol.status import Cordon
 from .._system.errors import Failure, Problem
 from .._system.files import make_directory, read_text, write_atomically
 from .._system.polling import poll
@@ -55,14 +56,6 @@ class Closure:
     backfill_since: int = 0
     # The collector that listed the node when the work began.
     listed_by: str | None = None
-
-
-@dataclass(frozen=True)
-class Cordon:
-    """An administrator's own. No run of maintenance lifts it."""
-
-    since: int
-    reason: str
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ from typing import Any
 
 from . import progress
 from .choice import Elsewhere, budget_of, choose
-from .standing import PASSED_OVER, as_node
+from .messages import grouped_messages
+from .standing import ACTIVE, PASSED_OVER, Standing, as_node
 
 _SHORTEST_WAIT, _LONGEST_WAIT = 10, 300
 
@@ -17,7 +18,7 @@ _SHORTEST_WAIT, _LONGEST_WAIT = 10, 300
 class Fleet:
     """`standings` has the hosts that are in the run. `size` counts those outside it too."""
 
-    standings: Mapping[str, Mapping[str, Any]]
+    standings: Mapping[str, Standing]
     size: int
 
     @property
@@ -54,19 +55,19 @@ def next_orders(
 ) -> Orders:
     """A host takes part only if it was observed for this very pass."""
     standings = _members(fleet)
-    nodes = [as_node(name, one, one.get("pass") == last["number"]) for name, one in standings.items()]
+    nodes = [as_node(name, one, one.seen_in_pass == last["number"]) for name, one in standings.items()]
     budget, (elsewhere, failures) = _budget(fleet, settings), _elsewhere(fleet)
     choice = choose(nodes, budget, elsewhere)
 
-    report = progress.Report(standings, nodes, budget, elsewhere.closed, failures, choice)
-    evicts = not report.failures
+    overview = progress.Overview(standings, nodes, budget, elsewhere.closed, failures, choice)
+    evicts = not overview.failures
 
     # A closed node is told what this run declares, and later that its time is up.
     waiting = [node.name for node in nodes if node.owes and node.in_maintenance]
     told = [name for name in waiting if last["number"] == 1 or (evicts and _is_overdue(standings[name]))]
     # The jobs in an ad can be gone before the node is ready, so a closed node must say so itself.
-    work = [name for name in choice.work if name not in waiting or standings[name].get("idle")]
-    told += [name for name in choice.work if standings[name].get("backfill_due")]
+    work = [name for name in choice.work if name not in waiting or standings[name].idle]
+    told += [name for name in choice.work if standings[name].backfill_due]
     act = {**dict.fromkeys([*choice.close, *told], False), **dict.fromkeys(work, True)}
 
     left = last["began"] + settings["gpufleet_wait"] - now
@@ -81,49 +82,54 @@ def next_orders(
         evicts=evicts,
         due=dict.fromkeys(choice.work, True),
         act={} if preview else act,
-        queue={name: report.explain(obstacle) for name, obstacle in choice.queue.items()},
-        lines=report.lines("Plan" if preview else f"Pass {last['number']}", whole=preview),
-        stats=report.stats(),
+        queue={name: overview.explain(obstacle) for name, obstacle in choice.queue.items()},
+        lines=overview.lines("Plan" if preview else f"Pass {last['number']}", whole=preview),
+        stats=overview.stats(),
     )
 
 
-def conclude(fleet: Fleet, settings: Mapping[str, Any]) -> dict[str, Any]:
+def conclude(fleet: Fleet, settings: Mapping[str, Any], last: Mapping[str, Any] | None, preview: bool) -> Orders:
+    """The summary of the run. That of a preview begins with the plan of its one pass, if it had one."""
     standings = _members(fleet)
-    nodes = [as_node(name, one, in_this_pass=True) for name, one in standings.items()]
-    elsewhere, failures = _elsewhere(fleet, asked=False)
-    report = progress.Report(standings, nodes, _budget(fleet, settings), elsewhere.closed, failures, None)
-    return {"lines": report.lines("Rollout", whole=False), "stats": report.stats()}
+    if preview and last and any(one.outcome == ACTIVE for one in standings.values()):
+        lines, stats = last["lines"], last["stats"]
+    else:
+        nodes = [as_node(name, one, in_this_pass=True) for name, one in standings.items()]
+        elsewhere, failures = _elsewhere(fleet, asked=False)
+        overview = progress.Overview(standings, nodes, _budget(fleet, settings), elsewhere.closed, failures, None)
+        lines, stats = overview.lines("Plan" if preview else "Rollout", whole=False), overview.stats()
+    return Orders(0, 0, fleet.is_limited, again=False, lines=[*lines, *grouped_messages(fleet.standings)], stats=stats)
 
 
-def _members(fleet: Fleet) -> dict[str, Mapping[str, Any]]:
-    return {name: one for name, one in fleet.standings.items() if one["outcome"] != PASSED_OVER}
+def _members(fleet: Fleet) -> dict[str, Standing]:
+    return {name: one for name, one in fleet.standings.items() if one.outcome != PASSED_OVER}
 
 
 def _budget(fleet: Fleet, settings: Mapping[str, Any]) -> int:
     """The strictest, if hosts differ."""
     size = fleet.size - (len(fleet.standings) - len(_members(fleet)))
-    wanted = {settings["gpufleet_max_unavailable"], *(one.get("max_unavailable") for one in fleet.standings.values())}
-    return min(budget_of(setting, size) for setting in wanted if setting)
+    wanted = {settings.get("gpufleet_max_unavailable"), *(one.max_unavailable for one in fleet.standings.values())}
+    return min((budget_of(setting, size) for setting in wanted if setting), default=1)
 
 
 def _elsewhere(fleet: Fleet, asked: bool = True) -> tuple[Elsewhere, dict[str, str]]:
     """Also returns the failures there, by machine."""
-    seen = [one for one in fleet.standings.values() if "pass" in one]
-    latest = max((one["pass"] for one in seen), default=0)
-    answers = [one["pool"] for one in seen if one["pass"] == latest and one.get("pool") is not None]
+    seen = [one for one in fleet.standings.values() if one.seen_in_pass]
+    latest = max((one.seen_in_pass or 0 for one in seen), default=0)
+    answers = [one.pool for one in seen if one.seen_in_pass == latest and one.pool is not None]
     if not fleet.is_limited or not answers:
         return Elsewhere(None if fleet.is_limited and asked else 0), {}
-    ours = {one.get("machine") for one in fleet.standings.values()}
+    ours = {one.machine for one in fleet.standings.values()}
     others = {machine: ad for answer in answers for machine, ad in answer.items() if machine not in ours}
-    failures = {machine: ad["failure"] for machine, ad in others.items() if ad["failure"] and not ad["cordoned"]}
-    return Elsewhere(sum(ad["closed"] for ad in others.values()), bool(failures)), failures
+    failures = {machine: ad.failure for machine, ad in others.items() if ad.failure and not ad.cordoned}
+    return Elsewhere(sum(ad.closed for ad in others.values()), bool(failures)), failures
 
 
-def _has_jobs_to_wait_for(standing: Mapping[str, Any]) -> bool:
-    return not (standing.get("idle") or standing.get("backfill_due"))
+def _has_jobs_to_wait_for(standing: Standing) -> bool:
+    return not (standing.idle or standing.backfill_due)
 
 
-def _is_overdue(standing: Mapping[str, Any]) -> bool:
-    after = standing.get("evict_after")
-    blocked = standing["jobs"] and not standing["evicting"] and not standing["drain_reason"]
-    return bool(after is not None and blocked and standing["now"] >= standing["closed_since"] + after)
+def _is_overdue(standing: Standing) -> bool:
+    after = standing.evict_after
+    blocked = standing.jobs and not standing.evicting and not standing.drain_reason
+    return bool(after is not None and blocked and standing.now >= (standing.closed_since or 0) + after)

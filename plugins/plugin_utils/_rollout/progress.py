@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from ...module_utils._condor.startd import Claim
 from ...module_utils._system.clock import utc
 from .choice import BUDGET, CANARY, COLLECTOR, Choice, Node
-from .standing import ACTIVE, DONE, FAILED, OWED, UNREACHABLE
+from .standing import ACTIVE, DONE, FAILED, OWED, UNREACHABLE, Standing
 
 CLOSING, WAITING, QUEUED = "closing", "waiting", "queued"
 _GROUPS = (DONE, CLOSING, WAITING, QUEUED, OWED, FAILED, UNREACHABLE)
@@ -18,15 +19,15 @@ _MOST_NAMED = 20
 _MOST_JOBS_NAMED = 3
 
 
-def describe_job(job: Mapping[str, Any]) -> str:
-    what = f"job {job['job_id']}" if job["job_id"] else "a claim"
-    since = f", running since {utc(job['started_at'])}" if job["started_at"] else ""
-    return f"{what} of {job['owner'] or 'an unknown user'} on {job['slot']}{since}"
+def describe_job(job: Claim) -> str:
+    what = f"job {job.job_id}" if job.job_id else "a claim"
+    since = f", running since {utc(job.started_at)}" if job.started_at else ""
+    return f"{what} of {job.owner or 'an unknown user'} on {job.slot}{since}"
 
 
 @dataclass(frozen=True)
-class Report:
-    standings: Mapping[str, Mapping[str, Any]]
+class Overview:
+    standings: Mapping[str, Standing]
     nodes: Sequence[Node]
     budget: int
     closed_elsewhere: int | None
@@ -40,9 +41,7 @@ class Report:
         for node in self.nodes:
             standing = self.standings[node.name]
             group = (
-                OWED
-                if (standing.get("superseded") or standing.get("stopped")) and standing["outcome"] == ACTIVE
-                else standing["outcome"]
+                OWED if (standing.superseded or standing.stopped) and standing.outcome == ACTIVE else standing.outcome
             )
             if group == ACTIVE:
                 group = WAITING if node.in_maintenance else CLOSING if node.name in closing else QUEUED
@@ -53,7 +52,7 @@ class Report:
 
     @cached_property
     def failures(self) -> dict[str, str]:
-        here = {node.name: self.standings[node.name]["failure"] for node in self.nodes if node.failed}
+        here = {node.name: str(self.standings[node.name].failure) for node in self.nodes if node.failed}
         return {**here, **self.failures_elsewhere}
 
     @cached_property
@@ -69,7 +68,7 @@ class Report:
             return "the canary of its kind of hardware"
         if obstacle == COLLECTOR:
             return "the collector, which alone knows how many nodes outside this run are closed; or run without a limit"
-        return f"the failure on {_names(list(self.failures))} to be cleared"
+        return f"the failure on {name_list(list(self.failures))} to be cleared"
 
     def lines(self, title: str, whole: bool) -> list[str]:
         groups, most = self.groups, len(self.nodes) if whole else _MOST_NAMED
@@ -81,7 +80,7 @@ class Report:
             f"Closing {name}{' as a canary' * (name in canaries)}{self._jobs(name)}." for name in groups[CLOSING][:most]
         ]
         lines += [
-            f"{name} is closed since {utc(self.standings[name]['closed_since'])}{self._jobs(name)}."
+            f"{name} is closed since {utc(self.standings[name].closed_since or 0)}{self._jobs(name)}."
             for name in groups[WAITING][:most]
         ]
         by_obstacle: dict[str | None, list[str]] = {}
@@ -89,10 +88,10 @@ class Report:
             by_obstacle.setdefault(self.choice.queue.get(name) if self.choice else None, []).append(name)
         for obstacle, names in by_obstacle.items():
             lines.append(
-                f"Queued{f', each waiting for {self.explain(obstacle)}' if obstacle else ''}: {_names(names, most)}."
+                f"Queued{f', each waiting for {self.explain(obstacle)}' if obstacle else ''}: {name_list(names, most)}."
             )
         lines += [
-            f"{group.capitalize()}: {_names(groups[group], most)}."
+            f"{group.capitalize()}: {name_list(groups[group], most)}."
             for group in (OWED, FAILED, UNREACHABLE)
             if groups[group]
         ]
@@ -113,8 +112,8 @@ class Report:
             "complete": len(groups[DONE]) == len(self.nodes),
             "waiting_on": {
                 name: {
-                    "closed_since": self.standings[name].get("closed_since"),
-                    "jobs": [job["job_id"] for job in self.standings[name].get("jobs", ())][:_MOST_NAMED],
+                    "closed_since": self.standings[name].closed_since,
+                    "jobs": [job.job_id for job in self.standings[name].jobs][:_MOST_NAMED],
                 }
                 for name in groups[WAITING][:_MOST_NAMED]
             },
@@ -123,12 +122,12 @@ class Report:
 
     def _jobs(self, name: str) -> str:
         standing = self.standings[name]
-        jobs = standing.get("jobs", [])
+        jobs = standing.jobs
         waits = [describe_job(job) for job in jobs[:_MOST_JOBS_NAMED]]
         waits += [f"{len(jobs) - _MOST_JOBS_NAMED} more"] if len(jobs) > _MOST_JOBS_NAMED else []
-        waits += [f"a drain ({standing['drain_reason']})"] if standing.get("drain_reason") else []
+        waits += [f"a drain ({standing.drain_reason})"] if standing.drain_reason else []
         return f"; it {'evicts' if standing.get('evicting') else 'waits for'} {'; '.join(waits)}" if waits else ""
 
 
-def _names(names: Sequence[str], most: int = _MOST_NAMED) -> str:
+def name_list(names: Sequence[str], most: int = _MOST_NAMED) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

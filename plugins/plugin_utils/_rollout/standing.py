@@ -1,11 +1,14 @@
-"""What each host tells the rollout about itself: a small fact, since one task reads those of the whole fleet."""
+"""What each host tells the rollout about itself. It stays small, since one task reads those of the whole fleet."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ...module_utils._node.cost import RESTART
+from ...module_utils._protocol.report import RESTART, Report
+from ...module_utils._protocol.status import RolloutStatus, Status
+from .._run.course import Course
 from .choice import Node
 
 # A host is active until it has one of the other outcomes.
@@ -15,78 +18,93 @@ _GATE_SHUT = "closed_to_gpu_jobs"
 _STILL_OWED = {
     "collector_unreachable": "confirm that the collector lists the node",
     "not_in_collector": "get into the collector",
-    "firewall_closed": "let the pool through the firewall",
     "gpus_differ": "advertise the GPUs that the node has",
     _GATE_SHUT: "pass the health check",
     "mig_index_unsafe": "apply the MIG layout",
 }
+LOST = "It was lost during its turn."
 
 
-def still_owed(course: Mapping[str, Any], plan: Mapping[str, Any]) -> list[str]:
-    owed = [
-        *course["owed"],
-        *course["steps"],
-        *(change["what"] for change in (*plan["changes"], *plan["foreign_changes"])),
-    ]
-    owed += ["reopen the node"] if plan["closed"] else []
+@dataclass(frozen=True)
+class Standing(RolloutStatus):
+    outcome: str = ACTIVE
+    # Its hardware, the change that it owes, and whether it has all that the run declares.
+    kind: str = ""
+    change: str = ""
+    has_change: bool = False
+    seen_in_pass: int | None = None
+    max_unavailable: str | None = None
+    evict_after: int | None = None
+    # Its lines for the run's summary.
+    says: list[str] = field(default_factory=list)
+
+    @classmethod
+    def for_settings(cls, settings: Mapping[str, Any]) -> Standing:
+        return cls(max_unavailable=settings["gpufleet_max_unavailable"])
+
+
+def still_owed(course: Course, report: Report) -> list[str]:
+    owed = [*course.owed, *course.steps, *(change.what for change in (*report.changes, *report.foreign_changes))]
+    owed += ["reopen the node"] if report.closed else []
     # The roles saw the node's health before any restart.
-    problems = [*plan["problems"], *(found for found in course["problems"] if found["code"] != _GATE_SHUT)]
-    return owed + [_STILL_OWED[problem["code"]] for problem in problems if problem["code"] in _STILL_OWED]
+    problems = [*report.problems, *(found for found in course.problems if found.code != _GATE_SHUT)]
+    return owed + [_STILL_OWED[problem.code] for problem in problems if problem.code in _STILL_OWED]
 
 
-def standing_of(course: Mapping[str, Any], plan: Mapping[str, Any] | None) -> dict[str, Any]:
+def standing_of(course: Course, report: Report | None, before: Standing) -> Standing:
     """From what the node's last step has reported."""
-    if course["pass_over"]:
-        return {"outcome": PASSED_OVER}
-    if not plan:
+    if course.pass_over:
+        return Standing(outcome=PASSED_OVER)
+    if not report:
         # Only in check mode is HTCondor yet to be installed.
-        return {
-            "outcome": ACTIVE if course["needs_htcondor"] else OWED if course["owed"] or course["steps"] else DONE,
-            "new": True,
-        }
-    owes = plan["cost"] == RESTART and not course["parked"] and not plan["status"]["stopped"]
-    return {
-        **plan["status"],
-        "outcome": ACTIVE if owes else OWED if still_owed(course, plan) else DONE,
-        # A collector that is down, say, is no doubt about the change.
-        "has_change": plan["cost"] != RESTART
-        and not course["owed"]
-        and not plan["closed"]
-        and all(found["code"] != _GATE_SHUT for found in plan["problems"]),
-        "kind": course["kind"],
-        "change": plan["change"],
-    }
-
-
-def as_node(name: str, standing: Mapping[str, Any], in_this_pass: bool) -> Node:
-    """A host of which nothing is known counts as closed."""
-    get = standing.get
-    closed = bool(get("closed_since") or get("cordon") or get("drain_reason"))
-    serves = get("running") and not get("no_slots")
-    return Node(
-        name=name,
-        kind=get("kind", ""),
-        change=get("change", ""),
-        owes=in_this_pass and standing["outcome"] == ACTIVE and not get("superseded") and not get("stopped"),
-        unavailable=closed or not serves or standing["outcome"] == UNREACHABLE or bool(get("superseded")),
-        in_maintenance=bool(get("closed_since")),
-        new=bool(get("new")),
-        committed=bool(get("work_begun") or get("new")),
-        draining=bool(get("drain_reason")),
-        job_ages=tuple(get("now", 0) - (job["started_at"] or get("now")) for job in get("jobs", ())),
-        # An administrator who cordons a failed node has taken it in hand.
-        failed=bool(get("failure")) and not get("cordon"),
-        vouches_for=get("verified") if get("has_change") and not get("failure") else None,
+        outcome = ACTIVE if course.needs_htcondor else OWED if course.owed or course.steps else DONE
+        return replace(before, outcome=outcome, new=True)
+    needs_turn = report.cost == RESTART and not course.parked and not report.status.stopped
+    # A collector that is down, say, is no doubt about the change.
+    in_doubt = course.owed or report.closed or any(found.code == _GATE_SHUT for found in report.problems)
+    return replace(
+        before,
+        **vars(report.status),
+        outcome=ACTIVE if needs_turn else OWED if still_owed(course, report) else DONE,
+        has_change=report.cost != RESTART and not in_doubt,
+        kind=course.kind,
+        change=report.change,
+        evict_after=course.evict_after,
     )
 
 
-def after_turn(
-    standing: Mapping[str, Any], course: Mapping[str, Any], plan: Mapping[str, Any], closed: bool, worked: bool
-) -> dict[str, Any]:
+def after_turn(standing: Standing, course: Course, report: Report | None, closed: bool, worked: bool) -> Standing:
     """A node that was ready and is still not done would only be tried again in vain."""
     if not closed:
-        return {**standing, "outcome": OWED, "superseded": True}
+        return replace(standing, outcome=OWED, superseded=True)
     if not worked:
-        return {**standing, "closed_since": standing.get("closed_since") or standing["now"]}
-    now = {**standing, **standing_of(course, plan)}
-    return {**now, "outcome": OWED} if now["outcome"] == ACTIVE and standing.get("idle") else now
+        return replace(standing, closed_since=standing.closed_since or int(standing.now))
+    now = standing_of(course, report, standing)
+    return replace(now, outcome=OWED) if now.outcome == ACTIVE and standing.idle else now
+
+
+def after_failure(standing: Standing, status: Status | None, in_turn: bool, lines: list[str]) -> Standing:
+    """A node that fails in its turn halts this run, even if it could not note why."""
+    seen = replace(standing, **vars(status)) if status else replace(standing, running=False, failure=None)
+    return replace(seen, outcome=FAILED, failure=seen.failure or (lines[0] if in_turn else None), says=lines)
+
+
+def as_node(name: str, standing: Standing, in_this_pass: bool) -> Node:
+    """A host of which nothing is known counts as closed."""
+    closed = standing.closed_since or standing.cordon or standing.drain_reason
+    serves = standing.running and not standing.no_slots and standing.outcome != UNREACHABLE
+    return Node(
+        name=name,
+        kind=standing.kind,
+        change=standing.change,
+        owes=in_this_pass and standing.outcome == ACTIVE and not standing.superseded and not standing.stopped,
+        unavailable=bool(closed) or not serves or standing.superseded,
+        in_maintenance=bool(standing.closed_since),
+        new=standing.new,
+        committed=standing.work_begun or standing.new,
+        draining=bool(standing.drain_reason),
+        job_ages=tuple(standing.now - (job.started_at or standing.now) for job in standing.jobs),
+        # An administrator who cordons a failed node has taken it in hand.
+        failed=bool(standing.failure) and not standing.cordon,
+        vouches_for=standing.verified if standing.has_change and not standing.failure else None,
+    )

@@ -5,33 +5,33 @@
     tasks_from: install
   vars:
     __maintenance_installation: "{{ __container_runtime_installation }}"
-  loop: "{{ __maintenance_plans.container_runtime.installations }}"
+  loop: "{{ __maintenance.plans.container_runtime.installations }}"
   loop_control:
     loop_var: __container_runtime_installation
     label: "{{ __container_runtime_installation.name }}"
 
 - name: Build the image by which HTCondor tests SIF files
   gpufleet.htcondor.sif_test_image:
-    apptainer: "{{ __maintenance_plans.container_runtime.builds_sif_test }}"
-  when: __maintenance_plans.container_runtime.builds_sif_test is not none
+    apptainer: "{{ __maintenance.plans.container_runtime.builds_sif_test }}"
+  when: __maintenance.plans.container_runtime.builds_sif_test is not none
 
 - name: Install the node programs
   gpufleet.htcondor.node_support:
-  when: __maintenance_plans.container_runtime.installs_programs
+  when: __maintenance.plans.container_runtime.installs_programs
 
 - name: Write the CDI spec
   gpufleet.htcondor.cdi_spec:
-  when: __maintenance_plans.container_runtime.writes_cdi
+  when: __maintenance.plans.container_runtime.writes_cdi
 
 - name: Configure and start Docker
   gpufleet.htcondor.docker_daemon:
-    settings: "{{ __maintenance_checked.settings.container_runtime_docker_settings }}"
-  when: __maintenance_plans.container_runtime.starts_docker
+    settings: "{{ __maintenance.settings.container_runtime_docker_settings }}"
+  when: __maintenance.plans.container_runtime.starts_docker
 
 - name: Note for a removal that the condor user could not run Docker
   gpufleet.htcondor.node_addition:
     name: docker_group
-  when: __maintenance_plans.container_runtime.admits_condor
+  when: __maintenance.plans.container_runtime.admits_condor
 
 - name: Let the condor user run Docker
   ansible.builtin.user:
@@ -39,4 +39,4 @@
     groups: [docker]
     append: true
     create_home: false
-  when: __maintenance_plans.container_runtime.admits_condor
+  when: __maintenance.plans.container_runtime.admits_condor

@@ -1,6 +1,6 @@
 ---
 - name: Restart Docker with the merged daemon.json
   gpufleet.htcondor.docker_daemon:
-    settings: "{{ __maintenance_checked.settings.container_runtime_docker_settings }}"
+    settings: "{{ __maintenance.settings.container_runtime_docker_settings }}"
     restart: true
-    run: "{{ __maintenance_run }}"
+    run: "{{ __maintenance.run }}"

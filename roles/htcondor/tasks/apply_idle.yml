@@ -2,5 +2,5 @@
 - name: Install the other version of HTCondor
   gpufleet.htcondor.htcondor_change:
     step: apply
-    version: "{{ __maintenance_plans.htcondor.version }}"
-    run: "{{ __maintenance_run }}"
+    version: "{{ __maintenance.plans.htcondor.version }}"
+    run: "{{ __maintenance.run }}"

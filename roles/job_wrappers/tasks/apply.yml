@@ -2,7 +2,7 @@
 # All of this is in place before maintenance installs the configuration that names it.
 - name: Install the node programs
   gpufleet.htcondor.node_support:
-  when: __maintenance_plans.job_wrappers.installs_programs
+  when: __maintenance.plans.job_wrappers.installs_programs
 
 - name: Install the scripts
   ansible.builtin.copy:
@@ -11,7 +11,7 @@
     owner: root
     group: root
     mode: "0755"
-  loop: "{{ __maintenance_plans.job_wrappers.scripts | dict2items }}"
+  loop: "{{ __maintenance.plans.job_wrappers.scripts | dict2items }}"
   loop_control:
     label: "{{ item.key }}"
 
@@ -22,13 +22,13 @@
     state: link
     follow: false
     force: true
-  loop: "{{ __maintenance_plans.job_wrappers.links | dict2items }}"
+  loop: "{{ __maintenance.plans.job_wrappers.links | dict2items }}"
 
 - name: Look for the library that lets condor_ssh_to_job into accounts without a shell
   ansible.builtin.stat:
     path: "{{ item }}"
     get_checksum: false
-  loop: "{{ __maintenance_plans.job_wrappers.ssh_library }}"
+  loop: "{{ __maintenance.plans.job_wrappers.ssh_library }}"
   register: __job_wrappers_library
 
 - name: Link it to where HTCondor looks, which Debian's package omits
@@ -40,7 +40,7 @@
 
     - name: Make the link
       ansible.builtin.file:
-        src: "{{ __maintenance_plans.job_wrappers.ssh_library | first }}"
-        path: "{{ __maintenance_plans.job_wrappers.ssh_library | last }}"
+        src: "{{ __maintenance.plans.job_wrappers.ssh_library | first }}"
+        path: "{{ __maintenance.plans.job_wrappers.ssh_library | last }}"
         state: link
         follow: false

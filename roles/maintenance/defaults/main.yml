@@ -1,7 +1,6 @@
 ---
 # Described in meta/argument_specs.yml. The gpufleet_* names belong to the whole collection.
 gpufleet_hosts: gpu_nodes  # noqa: var-naming[no-role-prefix]
-gpufleet_roles: [htcondor, nvidia_driver, mig, startd_gpu, container_runtime, job_wrappers]  # noqa: var-naming[no-role-prefix]
 gpufleet_install_packages: true  # noqa: var-naming[no-role-prefix]
 gpufleet_wait: 600  # noqa: var-naming[no-role-prefix]
 gpufleet_max_unavailable: 10%  # noqa: var-naming[no-role-prefix]

@@ -14,11 +14,9 @@ argument_specs:
         type: str
         default: gpu_nodes
       gpufleet_roles:
-        description: The roles that C(site) applies. V(maintenance) always applies.
+        description: The roles that C(site) applies. By default all of them. V(maintenance) always applies.
         type: list
         elements: str
-        choices: [htcondor, nvidia_driver, mig, startd_gpu, container_runtime, job_wrappers, maintenance]
-        default: [htcondor, nvidia_driver, mig, startd_gpu, container_runtime, job_wrappers]
       gpufleet_install_packages:
         description: With V(false), only what is already installed is configured, and no repository is contacted.
         type: bool

@@ -7,7 +7,7 @@
 - name: Set or lift the administrator's cordon
   gpufleet.htcondor.node_cordon:
     state: "{{ __maintenance_cordon }}"
-    reason: "{{ __maintenance_settings.gpufleet_reason | default(omit, true) }}"
+    reason: "{{ __maintenance_checked.settings.gpufleet_reason | default(omit, true) }}"
   register: __maintenance_cordoned
 
 - name: Say how the node is left

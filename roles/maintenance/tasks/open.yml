@@ -1,31 +1,36 @@
 ---
-# What needs no closed node goes to all of them at once.
-- name: Prepare, which disturbs no job
-  when: __maintenance_prepares
-  ansible.builtin.include_tasks: prepare.yml
+# A step that is not due skips itself.
+- name: Change the open node
+  block:
+    - name: Prepare the node, which disturbs no job
+      ansible.builtin.include_role:
+        name: gpufleet.htcondor.{{ __maintenance_role }}
+        tasks_from: apply
+      loop: "{{ __maintenance.roles }}"
+      loop_control:
+        loop_var: __maintenance_role
 
-# Some steps can be planned only once HTCondor or the driver is installed.
-- name: Prepare what that has made possible
-  when: __maintenance_prepares
-  ansible.builtin.include_tasks: prepare.yml
+    - name: Observe and plan the node again
+      gpufleet.htcondor.node_step:
+        step: resume
+      register: __maintenance
 
-- name: Apply what needs no restart
-  gpufleet.htcondor.startd_config:
-    declaration: "{{ __maintenance_course.declaration }}"
-    restart: "{{ __maintenance_settings.maintenance_restart }}"
-    retry: "{{ __maintenance_settings.maintenance_retry }}"
-    rehearse: "{{ __maintenance_course.can_rehearse }}"
-  register: __maintenance_configured
-  when: __maintenance_configures
+    - name: Apply what needs no restart
+      gpufleet.htcondor.node_step:
+        step: configure
+      register: __maintenance
 
-- name: Reopen a node that no longer owes a restart
-  gpufleet.htcondor.startd_cordon:
-    state: open
-    declaration: "{{ __maintenance_course.declaration }}"
-    run: "{{ __maintenance_run }}"
-  register: __maintenance_reopened
-  when: __maintenance_reopens and (__maintenance_configured.plan | default(__maintenance_plan)).cost != 'restart'
+    - name: Reopen a node that no longer owes a restart
+      gpufleet.htcondor.node_step:
+        step: reopen
+      register: __maintenance
+  rescue:
+    - name: Record the failure
+      gpufleet.htcondor.node_step:
+        step: failed
+        error: "{{ ansible_failed_result.msg | default('A task failed; see above.') }}"
+      register: __maintenance
 
-- name: Note what is left
-  ansible.builtin.set_fact:
-    __maintenance_newer_plan: "{{ __maintenance_reopened.plan | default(__maintenance_configured.plan) | default({}) }}"
+- name: Go on with the node
+  ansible.builtin.include_tasks: "{{ __maintenance.phase }}.yml"
+  when: __maintenance.phase is not none

@@ -3,7 +3,6 @@
   gpufleet.htcondor.rollout_pass:
     step: begin
     fleet: "{{ __maintenance_fleet }}"
-    settings: "{{ __maintenance_settings }}"
   run_once: true
   register: __maintenance_orders
 

@@ -1,33 +1,27 @@
 ---
-- name: Keep the cause
-  ansible.builtin.set_fact:
-    __maintenance_why: "{{ ansible_failed_result.msg | default('A step on the idle node failed; see above.') }}"
-
-- name: Undo the work
-  gpufleet.htcondor.startd_rollback:
-    declaration: "{{ __maintenance_course.declaration }}"
-    run: "{{ __maintenance_run }}"
-    reason: "{{ __maintenance_why }}"
-  register: __maintenance_undone
-
-- name: Reboot into what was there before
-  when: __maintenance_undone.needs_reboot and __maintenance_course.may_reboot
+- name: Put the node back as it was
   block:
-    - name: Reboot
+    - name: Undo the work on the node
+      gpufleet.htcondor.node_step:
+        step: undo
+      register: __maintenance
+
+    - name: Reboot the node into what it had before
       gpufleet.htcondor.node_reboot:
-        run: "{{ __maintenance_run }}"
+        run: "{{ __maintenance.run }}"
+      when: __maintenance.next == 'reboot'
 
-    - name: Finish undoing the work
-      gpufleet.htcondor.startd_rollback:
-        declaration: "{{ __maintenance_course.declaration }}"
-        run: "{{ __maintenance_run }}"
-        reason: "{{ __maintenance_why }}"
-      register: __maintenance_undone_fully
+    - name: Note that the node is back
+      gpufleet.htcondor.node_step:
+        step: resume
+      register: __maintenance
+  rescue:
+    - name: Record the failure
+      gpufleet.htcondor.node_step:
+        step: failed
+        error: "{{ ansible_failed_result.msg | default('A task failed; see above.') }}"
+      register: __maintenance
 
-- name: Say what failed, and how the node is left
-  ansible.builtin.fail:
-    msg: >-
-      {{ (__maintenance_why.splitlines() + __maintenance_undone_fully.outcome | default(__maintenance_undone.outcome))
-         | unique | join(__maintenance_line_break) }}
-  vars:
-    __maintenance_line_break: "\n"
+- name: Go on with the node
+  ansible.builtin.include_tasks: "{{ __maintenance.phase }}.yml"
+  when: __maintenance.phase is not none

@@ -1,5 +1,5 @@
 ---
 - name: Make the MIG slices
   gpufleet.htcondor.gpu_mig:
-    layout: "{{ __maintenance_checked.settings.mig_layout }}"
-    run: "{{ __maintenance_run }}"
+    layout: "{{ __maintenance.settings.mig_layout }}"
+    run: "{{ __maintenance.run }}"

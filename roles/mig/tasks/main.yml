@@ -1,5 +1,5 @@
 ---
-# Only maintenance changes a node. It calls plan.yml, and apply.yml if the plan has steps.
+# Only maintenance changes a node. It calls apply.yml and apply_idle.yml if the plan has steps for them.
 - name: Apply this role through maintenance
   ansible.builtin.include_role:
     name: gpufleet.htcondor.maintenance

@@ -4,20 +4,20 @@
     name: gpufleet.htcondor.maintenance
     tasks_from: install
   vars:
-    __maintenance_installation: "{{ __maintenance_plans.nvidia_driver.installation }}"
-  when: __maintenance_plans.nvidia_driver.installation is not none
+    __maintenance_installation: "{{ __maintenance.plans.nvidia_driver.installation }}"
+  when: __maintenance.plans.nvidia_driver.installation is not none
 
 - name: Install the node programs
   gpufleet.htcondor.node_support:
-  when: __maintenance_plans.nvidia_driver.installs_programs
+  when: __maintenance.plans.nvidia_driver.installs_programs
 
 - name: Fetch the driver, and install it if none is loaded
   gpufleet.htcondor.driver_change:
     step: prepare
-    work: "{{ __maintenance_plans.nvidia_driver.work }}"
+    work: "{{ __maintenance.plans.nvidia_driver.work }}"
 
 - name: Change the driver of a machine without HTCondor
   gpufleet.htcondor.driver_change:
     step: apply
-    work: "{{ __maintenance_plans.nvidia_driver.work }}"
-  when: __maintenance_plans.nvidia_driver.applies_at_once
+    work: "{{ __maintenance.plans.nvidia_driver.work }}"
+  when: __maintenance.plans.nvidia_driver.applies_at_once

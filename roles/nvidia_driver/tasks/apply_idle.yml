@@ -2,5 +2,5 @@
 - name: Install and load the driver
   gpufleet.htcondor.driver_change:
     step: apply
-    work: "{{ __maintenance_plans.nvidia_driver.work }}"
-    run: "{{ __maintenance_run }}"
+    work: "{{ __maintenance.plans.nvidia_driver.work }}"
+    run: "{{ __maintenance.run }}"

@@ -1,8 +1,6 @@
 import dataclasses
 import json
-from pathlib import Path
 
-import jinja2
 import pytest
 import yaml
 
@@ -26,11 +24,11 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.startd_rep
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.target import Target
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._audit.expectation import parse_expectation
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._audit.node import judge_node
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.templates import render
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._startd_gpu_plan import plan_startd_gpu
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variables import check_variables
 from lab.made_up_fleet import Host
 
-TEMPLATES = Path(__file__).resolve().parents[3] / "roles/startd_gpu/templates"
 ROOT = """
 LIBEXEC = {0}
 LOG = {0}
@@ -94,9 +92,7 @@ class HandBuilt:
         return plan
 
     def target(self, variables):
-        templates = jinja2.Environment(loader=jinja2.FileSystemLoader(TEMPLATES), trim_blocks=True)
-        plan = dataclasses.asdict(self.plan(variables))
-        files = {"startd.conf": templates.get_template("startd.conf.j2").render(__startd_gpu_plan=plan)}
+        files = {"startd.conf": render("startd_gpu", "startd.conf", self.plan(variables))}
         return Target(files, staging.staged_config(files), self.gpu, {})
 
     def slots_under(self, variables):

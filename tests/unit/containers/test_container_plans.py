@@ -8,13 +8,13 @@ import pytest
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._containers.locations import END_OF_SITE_OPTIONS
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.paths import GPU_ENTER
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Failure
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.registry import in_order
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._container_runtime_plan import plan_container_runtime
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._container_sources import installation
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._job_wrappers_plan import (
     job_wrapper_text,
     plan_job_wrappers,
 )
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variable_rules import ROLES
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variables import check_variables
 
 DEBIAN, UBUNTU = ("debian", "13", "trixie"), ("ubuntu", "24.04", "noble")
@@ -66,7 +66,7 @@ def node(system="/usr/bin/apptainer", known_to_htcondor=None, site=None, on=DEBI
 
 
 def plan(observed, **variables):
-    return plan_container_runtime(observed, settings(**BOTH, **variables), ROLES)
+    return plan_container_runtime(observed, settings(**BOTH, **variables), in_order(None))
 
 
 def codes(problems):
@@ -132,7 +132,7 @@ def bare(on):
 
 @pytest.mark.parametrize("system", [UBUNTU, ("ubuntu", "22.04", "jammy"), ROCKY, STREAM, ("rhel", "9.6", None)])
 def test_default_variables_install_apptainer_where_it_has_a_source(system):
-    found = plan_container_runtime(bare(system), settings(), ROLES)
+    found = plan_container_runtime(bare(system), settings(), in_order(None))
     assert [wanted.packages for wanted in found.installations] == [["apptainer"]]
     assert (found.attributes, found.blockers + found.notes) == ({"HasSingularity": True}, [])
 
@@ -148,7 +148,7 @@ def test_default_variables_install_apptainer_where_it_has_a_source(system):
     ],
 )
 def test_a_runtime_that_nobody_asked_for_is_left_out_with_a_note(observe, system, variables, cause):
-    found = plan_container_runtime(observe(system), settings(**variables), ROLES)
+    found = plan_container_runtime(observe(system), settings(**variables), in_order(None))
     assert found.blockers + found.steps + found.problems == []
     assert (found.attributes, found.knobs, found.has_file) == ({}, {}, False)
     (note,) = found.notes
@@ -165,12 +165,12 @@ def test_a_runtime_that_nobody_asked_for_is_left_out_with_a_note(observe, system
     ],
 )
 def test_one_that_was_asked_for_is_refused_before_htcondor_is_installed(variables):
-    found = plan_container_runtime(bare(DEBIAN), settings(**variables), ROLES)
+    found = plan_container_runtime(bare(DEBIAN), settings(**variables), in_order(None))
     assert (codes(found.blockers), found.notes) == (["runtime_source_missing"], [])
 
 
 def test_a_converged_node_has_nothing_to_do():
-    for found in (plan(node()), plan_job_wrappers(node(), settings(**BOTH), ROLES)):
+    for found in (plan(node()), plan_job_wrappers(node(), settings(**BOTH), in_order(None))):
         assert found.steps + found.idle_steps + found.problems + found.blockers == []
 
 
@@ -209,7 +209,7 @@ def test_a_sites_own_rule_for_containers_stays():
 
 def test_the_wrapper_builds_on_the_sites_docker_settings():
     site = {"DOCKER": "sudo /opt/docker", "DOCKER_EXTRA_ARGUMENTS": '"--privileged"'}
-    found = plan_job_wrappers(node(site=site), settings(**BOTH), ROLES)
+    found = plan_job_wrappers(node(site=site), settings(**BOTH), in_order(None))
     assert list(found.links.values()) == ["/opt/docker"]
     assert found.knobs["DOCKER_EXTRA_ARGUMENTS"] == f'"--privileged {END_OF_SITE_OPTIONS}"'
     assert codes(found.problems) == ["docker_privileged"]

@@ -1,14 +1,10 @@
 """Repository, key and packages for each platform, as data: the real repositories are out of the lab's reach."""
 
-from pathlib import Path
-
 import pytest
-import yaml
 
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._htcondor_plan import plan_htcondor
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._htcondor_plan import PLATFORMS, plan_htcondor
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variables import check_variables
 
-PLATFORMS = yaml.safe_load((Path(__file__).parents[3] / "roles/htcondor/vars/main.yml").read_text())
 UPSTREAM = "https://htcss-downloads.chtc.wisc.edu/repo"
 INSTALLED = {"starts_at_boot": True, "security": None}
 
@@ -18,7 +14,7 @@ def plan(name="debian", version="13", codename=None, like=(), installed=None, pa
     settings = check_variables(variables, variables.get)
     node = {"platform": platform, "htcondor": installed, "htcondor_package": package}
     node |= {"closed_ports": [], "update_guard": None}
-    return plan_htcondor(node, settings, PLATFORMS["__htcondor_platforms"], credential_differs=False)
+    return plan_htcondor(node, settings, PLATFORMS, credential_differs=False)
 
 
 @pytest.mark.parametrize(

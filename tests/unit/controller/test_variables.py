@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Failure
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variables import check_variables, unknown_names
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variables import check_variables, unknown_name_warnings
 
 TOKEN = "e30." + base64.urlsafe_b64encode(b'{"iss":"cm"}').decode().rstrip("=") + ".c2VjcmV0"
 POOL = {"htcondor_central_manager": "cm"}
@@ -90,7 +90,12 @@ def test_a_near_miss_says_what_was_meant(typed, meant):
 def test_the_variables_of_other_roles_pass():
     others = dict.fromkeys(["htcondor_version", "htcondor_server", "htcondor_password", "maintenance_window", "x"], 1)
     assert check(others) == check({})
-    assert unknown_names([*others, "gpufleet_colour", "gpufleet_wait", "gpufleet_rollout"]) == ["gpufleet_colour"]
+
+
+def test_an_unknown_name_with_one_of_our_prefixes_draws_a_warning():
+    unknown = ["gpufleet_colour", "htcondor_version", "mig_colour", "nvidia_driver_colour", "startd_gpu_colour"]
+    known = ["gpufleet_wait", "gpufleet_rollout", "maintenance_result", "nvidia_colour", "migration", "x"]
+    assert [warning.split()[0] for warning in unknown_name_warnings([*known, *unknown])] == unknown
 
 
 @pytest.mark.parametrize("role", ROLES, ids=lambda role: role.name)

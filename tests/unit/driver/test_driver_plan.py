@@ -9,11 +9,11 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu import pci_
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu.model import Device, Driver, GpuReport
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import gpu_record
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Failure
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._maintenance_plan import plan_course
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._nvidia_driver_plan import (
     NvidiaDriverPlan,
     plan_nvidia_driver,
 )
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._run.course import plan_course
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variables import check_variables
 
 K80, V100, A100, B200, GH200, FUTURE = "10de:102d", "10de:1db1", "10de:20b0", "10de:2901", "10de:2342", "10de:3f00"
@@ -76,9 +76,7 @@ def plan(observed, **variables):
 
 
 def course(observed, **variables):
-    return plan_course(
-        observed, {"nvidia_driver": dataclasses.asdict(plan(observed, **variables))}, False, settings(**variables)
-    )
+    return plan_course(observed, {"nvidia_driver": plan(observed, **variables)}, False, settings(**variables))
 
 
 @pytest.mark.parametrize(

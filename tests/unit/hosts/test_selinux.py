@@ -8,9 +8,9 @@ import pytest
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor import tools
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import containers, paths, programs
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.files import digest
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.registry import in_order
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._job_wrappers_plan import plan_job_wrappers
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._node_programs import program_sources
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variable_rules import ROLES
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variables import check_variables
 
 CHECKOUT = Path(__file__).parents[3]
@@ -61,7 +61,7 @@ def test_every_wrapper_script_is_bin_t():
     variables = {"container_runtime_engines": ["apptainer"], "job_wrappers_environment": {"A": "b"}}
     found = dict.fromkeys(("gpu_enter", "ssh_library_misplaced", "job_wrapper", "session_files"))
     node = {"htcondor": None, "files": [], "containers": {**found, "site_sshd_template": ""}}
-    plan = plan_job_wrappers(node, check_variables(variables, variables.get), ROLES)
+    plan = plan_job_wrappers(node, check_variables(variables, variables.get), in_order(None))
     assert all(map(BIN_T.fullmatch, plan.scripts))
     assert {plan.links[str(name)] for name in (paths.JOB_WRAPPER, paths.SESSION_START)} <= set(plan.scripts)
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from ansible_collections.gpufleet.htcondor.plugins.filter.plans import FilterModule
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.classad import Ad
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.config import Config, Setting
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.startd import Startd
@@ -13,7 +14,6 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.assessment
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.gpu_record import Card, Outage
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.state import Closure, State
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.target import Declaration, Target
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._maintenance_plan import describe_result
 
 A, B = "GPU-aaaaaaaa-0000", "GPU-bbbbbbbb-0000"
 HARDWARE = GpuReport("ok", devices=[Device(A, index=0, healthy=True), Device(B, index=1, healthy=True)])
@@ -105,8 +105,8 @@ def test_a_run_is_done_only_if_the_node_is_open_and_known_to_be_in_the_pool():
     def owed(state, *problems):
         plan = Assessment(Declaration({}, {}, {}), target(), startd(target()), state, []).report()
         found = [{"code": code, "message": "", "remedy": ""} for code in problems]
-        return describe_result(
-            {"problems": [], "owed": [], "steps": [], "notes": []}, {**plan, "problems": found}, plan["status"], None
+        return FilterModule().filters()["maintenance_result"](
+            {"problems": [], "owed": [], "steps": []}, {**plan, "problems": found}, plan["status"], None
         )["owed"]
 
     assert owed(State(), "gpu_lost") == []

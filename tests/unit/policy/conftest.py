@@ -1,9 +1,7 @@
 """Takes variables through the role's plan and templates, to what each release's own tools make of them."""
 
 from dataclasses import asdict, dataclass
-from pathlib import Path
 
-import jinja2
 import pytest
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.classad import format_ad
@@ -12,15 +10,10 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.policy i
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.tools import run_tool
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import policy_report
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.gpu_record import Card
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.templates import render
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._startd_gpu_plan import StartdGpuPlan, plan_startd_gpu
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variables import check_variables
 
-TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).resolve().parents[3] / "roles/startd_gpu/templates"),
-    trim_blocks=True,
-    keep_trailing_newline=True,
-    undefined=jinja2.StrictUndefined,
-)
 SIZE = "NUM_CPUS = 32\nMEMORY = 131072\n"
 DATES = "GPUFLEET_RANK_SINCE = 1000\nGPUFLEET_LIMIT_SINCE = 1000\n"
 
@@ -74,7 +67,7 @@ def apply(condor_config):
             "health": {"timer": None, "problems": []},
         }
         plan = plan_startd_gpu(node, check_variables(list(variables), variables.get))
-        text = TEMPLATES.get_template("startd.conf.j2").render(__startd_gpu_plan=asdict(plan))
+        text = render("startd_gpu", "startd.conf", plan)
         condor_config(SIZE + site + text + DATES)
         config = read_config()
         assert policy_problems(config) == []

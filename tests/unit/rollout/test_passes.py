@@ -1,13 +1,23 @@
 """From what hosts report to the orders and the words of a pass."""
 
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._data import from_data
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._rollout import passes
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._rollout.standing import Standing
 
 NOW = 1_798_200_000
 JOB = {"job_id": "41.0", "owner": "alice", "slot": "slot1_1@a", "started_at": NOW - 7200, "gpus": []}
 
 
 def host(**differences):
-    usual = {"outcome": "active", "kind": "a100", "change": "c", "now": NOW, "running": True, "pass": 2, "jobs": [JOB]}
+    usual = {
+        "outcome": "active",
+        "kind": "a100",
+        "change": "c",
+        "now": NOW,
+        "running": True,
+        "seen_in_pass": 2,
+        "jobs": [JOB],
+    }
     nothing = dict.fromkeys(("closed_since", "drain_reason", "cordon", "failure", "evicting", "evict_after", "pool"))
     return {**nothing, **usual, **differences}
 
@@ -19,7 +29,8 @@ def done(**differences):
 def orders(hosts, budget="2", size=None, elapsed=0, preview=False):
     settings = {"gpufleet_max_unavailable": budget, "gpufleet_wait": 600}
     last = {"number": 2, "began": NOW - elapsed, "limited": bool(size)}
-    return passes.next_orders(passes.Fleet(hosts, size or len(hosts)), last, settings, NOW, preview)
+    standings = {name: from_data(Standing, one) for name, one in hosts.items()}
+    return passes.next_orders(passes.Fleet(standings, size or len(hosts)), last, settings, NOW, preview)
 
 
 def elsewhere(closed=True, cordoned=False, failure=None):

@@ -1,0 +1,40 @@
+"""What a node owes to a declaration. Modules return it as `plan`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from .._condor.startd import Claim
+from .._system.errors import Problem
+from .status import Status
+
+# What a change costs, the cheapest first.
+NONE, RECONFIG, RESTART = COSTS = ("none", "reconfig", "restart")
+
+
+@dataclass(frozen=True)
+class Change:
+    cost: str
+    what: str
+
+
+@dataclass(frozen=True)
+class Report:
+    cost: str = NONE
+    changes: list[Change] = field(default_factory=list)
+    # The node is closed for these too, and this run does not declare them.
+    foreign_changes: list[Change] = field(default_factory=list)
+    closed: bool = False
+    # Names the change alike on every node that gets it.
+    change: str = ""
+    undoing: bool = False
+    drain_reason: str | None = None
+    jobs: list[Claim] = field(default_factory=list)
+    status: Status = field(default_factory=Status)
+    advertised: list[str] = field(default_factory=list)
+    expected: list[str] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    # Part of it can be applied while jobs run.
+    applies_now: bool = False
+    # The slots `before` and `after`, in words, if they would change.
+    slots: dict[str, list[str]] | None = None

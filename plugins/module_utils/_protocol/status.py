@@ -1,0 +1,62 @@
+"""Where a node stands: who has closed it, and which jobs it runs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from .._condor.startd import Claim
+
+
+@dataclass(frozen=True)
+class Cordon:
+    """An administrator's own. No run of maintenance lifts it."""
+
+    since: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class Status:
+    """The defaults describe a node of which nothing is known."""
+
+    now: float = 0
+    machine: str | None = None
+    # The pool loses nothing while it is set up.
+    new: bool = False
+    running: bool = False
+    no_slots: bool = False
+    # Someone has stopped the startd.
+    stopped: bool = False
+    closed_since: int | None = None
+    work_begun: bool = False
+    evicting: bool = False
+    cordon: Cordon | None = None
+    drain_reason: str | None = None
+    jobs: list[Claim] = field(default_factory=list)
+    backfilling: bool = False
+    # Only backfill jobs are left.
+    backfill_due: bool = False
+    # Why its last change was rolled back.
+    failure: str | None = None
+    # The last change that passed verification.
+    verified: str | None = None
+
+
+@dataclass(frozen=True)
+class PoolMember:
+    """What the collector says of a machine that is closed or has failed."""
+
+    closed: bool
+    cordoned: bool
+    failure: str | None
+
+
+@dataclass(frozen=True)
+class RolloutStatus(Status):
+    """With what only a pass of a rollout asks."""
+
+    idle: bool = False
+    # A later run has acted on the node.
+    superseded: bool = False
+    # By machine. None if the collector was not asked, or does not answer.
+    pool: dict[str, PoolMember] | None = None

@@ -1,0 +1,50 @@
+"""What the engine needs to know of a role."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._plans import RolePlan
+
+# The collection's variables, checked and typed. A secret is reduced to whether it is set.
+Settings = Mapping[str, Any]
+# Variable, complaint, remedy.
+Broken = tuple[str, str, str]
+
+
+class CallError(Exception):
+    """A module has failed. The text is its message."""
+
+    def __init__(self, answer: Mapping[str, Any]) -> None:
+        said = (answer.get("msg"), answer.get("module_stderr"), answer.get("module_stdout"))
+        super().__init__("\n".join(str(text).strip() for text in said if text))
+        self.answer = answer
+
+
+@dataclass(frozen=True)
+class Planning:
+    """What a component plans from."""
+
+    node: Mapping[str, Any]
+    settings: Settings
+    # The components of this run, and the plans of those that come before this one.
+    roles: Sequence[str]
+    earlier: Mapping[str, RolePlan]
+    # Runs one of our modules on the node in check mode, at the cost of a remote call. Raises CallError.
+    preview: Callable[[str, Mapping[str, Any]], Mapping[str, Any]]
+    secret: Callable[[str], str | None]
+
+
+@dataclass(frozen=True)
+class Component:
+    """Its name is that of its role. maintenance calls that role's apply.yml and apply_idle.yml as the plan asks."""
+
+    name: str
+    plan: Callable[[Planning], RolePlan]
+    # The options of node_info by which it has the node observed.
+    observe: Callable[[Settings], Mapping[str, Any]] = field(default=lambda _settings: {})
+    # What its argument spec cannot say of its variables.
+    rules: Callable[[Settings], Iterable[Broken]] = field(default=lambda _settings: ())
+    needs_htcondor: bool = True

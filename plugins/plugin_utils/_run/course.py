@@ -1,0 +1,125 @@
+"""Joins the roles' plans into one course of action for a node."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils._node import config_files
+from ...module_utils._node.selftest import Settings as SelftestSettings
+from ...module_utils._node.target import Declaration
+from ...module_utils._system.errors import Problem
+from .._components.registry import COMPONENTS
+from .._plans import RolePlan, reboot_obstacle
+from .._platform_support import release_problem
+from .._variable_fingerprint import variable_fingerprint
+
+
+
+@dataclass
+class Course:
+    """What the roles declare together. `pass_over` is the line for a host that is left alone."""
+
+    pass_over: str | None = None
+    blockers: str = ""
+    roles_to_prepare: list[str] = field(default_factory=list)
+    steps: list[str] = field(default_factory=list)
+    can_rehearse: bool = True
+    problems: list[Problem] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    roles_for_idle_node: list[str] = field(default_factory=list)
+    declaration: Declaration = field(default_factory=lambda: Declaration({}, {}, {}))
+    needs_htcondor: bool = True
+    # Nodes of one kind stand in for each other as canaries.
+    kind: str = ""
+    needs_reboot: bool = False
+    # The next step on the idle node is a reboot.
+    reboots_next: bool = False
+    # What takes a reboot that is not allowed. A parked node can go no further without it.
+    owed: list[str] = field(default_factory=list)
+    parked: bool = False
+    may_reboot: bool = False
+    # Unverified work is on the node. Whatever could fail must wait for its turn, where a failure undoes that work.
+    resumes: bool = False
+    evict_after: int | None = None
+    # The change is to take the collection off the node.
+    removes: bool = False
+
+    @property
+    def idle_steps(self) -> list[str]:
+        return [step for steps in self.declaration.idle_steps.values() for step in steps]
+
+
+def plan_course(
+    node: Mapping[str, Any], plans: Mapping[str, RolePlan], gpus_only: bool, settings: Mapping[str, Any]
+) -> Course:
+    vendors = {device["vendor"] for device in node["gpu"]["devices"]}
+    # A node that we have set up and whose GPUs are gone is a fault, not a host without GPUs.
+    if gpus_only and "nvidia" not in vendors and config_files.STARTD not in node["files"]:
+        others = f" (only {', '.join(sorted(vendors))})" if vendors else ""
+        return Course(pass_over=f"Passed over: this host has no NVIDIA GPU{others}.")
+
+    # A node that an earlier release has set up can still be looked after.
+    too_old = None if config_files.STARTD in node["files"] else release_problem(node["platform"])
+    if too_old:
+        return Course(blockers=str(too_old))
+
+    mends_gpus = any(plan.mends_gpus for plan in plans.values())
+    blockers = [one for plan in plans.values() for one in (*plan.blockers, *(() if mends_gpus else plan.gpu_blockers))]
+    needs_htcondor = not plans or any(one.needs_htcondor for one in COMPONENTS if one.name in plans)
+    if not node["htcondor"] and "htcondor" not in plans and needs_htcondor:
+        blockers.append(Problem("htcondor_missing", "HTCondor is not installed.", "Apply the htcondor role first."))
+
+    # Only HTCondor can show that a node is idle.
+    obstacle = reboot_obstacle(node, settings) if node["htcondor"] or needs_htcondor else "by hand"
+    withheld = {role: plan for role, plan in plans.items() if plan.needs_reboot and obstacle}
+    idle_steps: dict[str, list[str]] = {
+        role: [] if role in withheld else plan.idle_steps for role, plan in plans.items()
+    }
+    busy_roles = [role for role, steps in idle_steps.items() if steps]
+    owed = [f"reboot, to {step} ({obstacle})" for plan in withheld.values() for step in plan.idle_steps]
+    half_done = node["idle_work"] and any(plan.awaits_reboot for plan in withheld.values())
+    parked = bool(owed) and (half_done or node["gpu"]["status"] == "unavailable") and not node["undoing"]
+    resumes = (node["idle_work"] or node["undoing"]) and not parked
+    return Course(
+        needs_htcondor=needs_htcondor,
+        kind=_kind(node["gpu"]),
+        needs_reboot=any(plan.needs_reboot and (plan.steps or plan.idle_steps) for plan in plans.values()),
+        reboots_next=bool(busy_roles) and plans[busy_roles[0]].awaits_reboot,
+        owed=owed,
+        parked=parked,
+        resumes=resumes,
+        may_reboot=not obstacle,
+        evict_after=_evict_after(settings),
+        blockers="\n".join(map(str, blockers)),
+        roles_to_prepare=[role for role, plan in plans.items() if plan.steps],
+        steps=[step for plan in plans.values() for step in plan.steps],
+        can_rehearse=not mends_gpus and not resumes,
+        problems=[problem for plan in plans.values() for problem in plan.problems],
+        notes=[f"Note: {note}" for plan in plans.values() for note in plan.notes],
+        roles_for_idle_node=busy_roles,
+        declaration=Declaration(
+            files={name: text for plan in plans.values() for name, text in plan.files.items()},
+            attributes={name: value for plan in plans.values() for name, value in plan.attributes.items()},
+            idle_steps=idle_steps,
+            selftest=SelftestSettings(
+                settings["gpufleet_selftest"], settings["selftest_user"], settings["selftest_timeout"]
+            ),
+            declared=variable_fingerprint(settings),
+        ),
+    )
+
+
+def plan_removal(settings: Mapping[str, Any]) -> Course:
+    """The node itself says what there is to remove."""
+    return Course(evict_after=_evict_after(settings), removes=True)
+
+
+def _evict_after(settings: Mapping[str, Any]) -> int | None:
+    return None if settings["gpufleet_evict_after"] == "never" else int(settings["gpufleet_evict_after"])
+
+
+def _kind(gpu: Mapping[str, Any]) -> str:
+    ids = sorted({device["pci_id"] for device in gpu["devices"] if device["pci_id"] and device["vendor"] == "nvidia"})
+    return " ".join([*ids, *["nvswitch"] * bool(gpu["nvswitches"])])

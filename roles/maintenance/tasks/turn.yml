@@ -1,0 +1,51 @@
+---
+# A step that is not due skips itself.
+- name: Take the node's turn
+  block:
+    - name: Close the node to new jobs
+      gpufleet.htcondor.node_step:
+        step: close
+      register: __maintenance
+
+    - name: Make sure that the node is idle
+      gpufleet.htcondor.node_step:
+        step: claim
+      register: __maintenance
+
+    - name: Work on the idle node
+      ansible.builtin.include_role:
+        name: gpufleet.htcondor.{{ __maintenance_role }}
+        tasks_from: "{{ 'apply_idle' if __maintenance.next == 'work' else 'apply' }}"
+      loop: "{{ __maintenance.roles }}"
+      loop_control:
+        loop_var: __maintenance_role
+
+    - name: Reboot the node
+      gpufleet.htcondor.node_reboot:
+        run: "{{ __maintenance.run }}"
+      when: __maintenance.next == 'reboot'
+
+    - name: Observe and plan the node again
+      gpufleet.htcondor.node_step:
+        step: resume
+      register: __maintenance
+
+    - name: Store on the node what is left to do
+      gpufleet.htcondor.node_step:
+        step: note
+      register: __maintenance
+
+    - name: Restart, verify and reopen the node
+      gpufleet.htcondor.node_step:
+        step: restart
+      register: __maintenance
+  rescue:
+    - name: Record the failure
+      gpufleet.htcondor.node_step:
+        step: failed
+        error: "{{ ansible_failed_result.msg | default('A task failed; see above.') }}"
+      register: __maintenance
+
+- name: Go on with the node
+  ansible.builtin.include_tasks: "{{ __maintenance.phase }}.yml"
+  when: __maintenance.phase is not none
