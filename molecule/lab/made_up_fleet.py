@@ -9,7 +9,8 @@ from dataclasses import asdict
 from typing import Any
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu import answer, model, problems
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import selftest_record, startd_model
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._inspect import startd_model
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._selftest import selftest_record
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Problem
 
 GPUS_PER_HOST = 8

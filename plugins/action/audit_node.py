@@ -14,7 +14,7 @@ from ..plugin_utils._audit.expectation import VARIABLE, parse_expectation
 from ..plugin_utils._audit.formats import to_json
 from ..plugin_utils._audit.model import UNREACHABLE
 from ..plugin_utils._audit.node import judge_node
-from ..plugin_utils._variables import check_variables, resolver
+from ..plugin_utils._settings.variables import check_variables, resolver
 
 _TIMEOUT = "audit_probe_timeout"
 

@@ -12,7 +12,7 @@ from ansible.plugins.action import ActionBase
 from ..module_utils._system.errors import Failure
 from ..plugin_utils._components.registry import in_order
 from ..plugin_utils._policy.plan import what_to_observe
-from ..plugin_utils._variables import check_variables, resolver, unknown_name_warnings
+from ..plugin_utils._settings.variables import check_variables, resolver, unknown_name_warnings
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]

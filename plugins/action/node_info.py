@@ -4,7 +4,7 @@
 
 from __future__ import annotations
 
-from ..plugin_utils._first_contact import FirstContact
+from ..plugin_utils._run.first_contact import FirstContact
 
 
 class ActionModule(FirstContact):

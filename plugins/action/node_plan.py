@@ -7,15 +7,15 @@ from __future__ import annotations
 from typing import Any
 
 from ..plugin_utils._components import templates
+from ..plugin_utils._components.node_programs import program_sources
 from ..plugin_utils._components.registry import COMPONENTS, in_order
-from ..plugin_utils._node_programs import program_sources
 from ..plugin_utils._rollout.standing import PASSED_OVER, Standing
 from ..plugin_utils._run import wording
 from ..plugin_utils._run.node_run import NodeRun
 from ..plugin_utils._run.remote import Remote
 from ..plugin_utils._run.tags import tagged_roles
 from ..plugin_utils._run.task import NodeTask, conclusion
-from ..plugin_utils._variables import check_variables, resolver, unknown_name_warnings, variable_specs
+from ..plugin_utils._settings.variables import check_variables, resolver, unknown_name_warnings, variable_specs
 
 _OPTIONS = {
     "goal": {"type": "str", "choices": ["site", "roles", "removal"], "default": "roles"},

@@ -8,7 +8,7 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..plugin_utils._node_programs import program_sources
+from ..plugin_utils._components.node_programs import program_sources
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]

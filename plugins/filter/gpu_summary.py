@@ -31,7 +31,7 @@ _value:
 from collections.abc import Callable
 from typing import Any
 
-from ..plugin_utils._gpu_summary import summarise_gpus
+from ..plugin_utils._summaries.gpus import summarise_gpus
 
 
 class FilterModule:

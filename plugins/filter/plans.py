@@ -9,16 +9,16 @@ from collections.abc import Callable
 from typing import Any
 
 from ..module_utils._protocol.report import Report
-from ..plugin_utils._container_runtime_plan import plan_container_runtime
+from ..plugin_utils._components.containers.runtime import plan_container_runtime
+from ..plugin_utils._components.containers.wrappers import plan_job_wrappers
+from ..plugin_utils._components.htcondor import plan_htcondor
+from ..plugin_utils._components.mig import plan_mig
+from ..plugin_utils._components.nvidia_driver.plan import plan_nvidia_driver
+from ..plugin_utils._components.startd_gpu import plan_startd_gpu
 from ..plugin_utils._data import with_data
-from ..plugin_utils._htcondor_plan import plan_htcondor
-from ..plugin_utils._job_wrappers_plan import plan_job_wrappers
-from ..plugin_utils._mig_plan import plan_mig
-from ..plugin_utils._nvidia_driver_plan import plan_nvidia_driver
 from ..plugin_utils._rollout.standing import Standing, after_turn, standing_of
 from ..plugin_utils._run.course import Course, plan_course, plan_removal
 from ..plugin_utils._run.wording import describe_plan, describe_result
-from ..plugin_utils._startd_gpu_plan import plan_startd_gpu
 
 
 @dataclasses.dataclass(frozen=True)

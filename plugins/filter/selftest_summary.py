@@ -31,7 +31,7 @@ _value:
 from collections.abc import Callable
 from typing import Any
 
-from ..plugin_utils._selftest_summary import summarise_selftest
+from ..plugin_utils._summaries.selftest import summarise_selftest
 
 
 class FilterModule:

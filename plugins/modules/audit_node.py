@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: audit_node
-short_description: Follow one host's GPUs through the five gates
+short_description: Internal. Follow one host's GPUs through the five gates
 version_added: 0.1.0
 author: gpufleet.htcondor maintainers (@gpufleet)
 description:

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: audit_report
-short_description: Write the audit's report for all hosts of the play
+short_description: Internal. Write the audit's report for all hosts of the play
 version_added: 0.1.0
 author: gpufleet.htcondor maintainers (@gpufleet)
 description:

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: awx_objects
-short_description: Load job templates, workflows and credential types into AWX
+short_description: Internal. Load job templates, workflows and credential types into AWX
 version_added: 0.2.0
 author: gpufleet.htcondor maintainers (@gpufleet)
 description:

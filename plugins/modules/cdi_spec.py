@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: cdi_spec
-short_description: Describe the GPUs to Docker
+short_description: Internal. Describe the GPUs to Docker
 version_added: 0.1.0
 author: gpufleet.htcondor maintainers (@gpufleet)
 description:
@@ -32,8 +32,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._containers.containers import install_cdi
 from ..module_utils._module import finish
-from ..module_utils._node.containers import install_cdi
 
 
 def apply(module: AnsibleModule) -> dict[str, Any]:

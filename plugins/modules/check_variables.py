@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: check_variables
-short_description: Check the collection's variables before anything changes
+short_description: Internal. Check the collection's variables before anything changes
 version_added: 0.1.0
 author: gpufleet.htcondor maintainers (@gpufleet)
 description:

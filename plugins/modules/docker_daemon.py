@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: docker_daemon
-short_description: Enable CDI in Docker, keeping the site's settings
+short_description: Internal. Enable CDI in Docker, keeping the site's settings
 version_added: 0.1.0
 author: gpufleet.htcondor maintainers (@gpufleet)
 description:
@@ -44,9 +44,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._containers.docker_daemon import converge
+from ..module_utils._maintenance import idle_work
 from ..module_utils._module import finish
-from ..module_utils._node import idle_work
-from ..module_utils._node.docker_daemon import converge
 
 
 def apply(module: AnsibleModule) -> dict[str, Any]:

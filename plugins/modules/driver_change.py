@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: driver_change
-short_description: Fetch, install and load the NVIDIA driver, undoably
+short_description: Internal. Fetch, install and load the NVIDIA driver, undoably
 version_added: 0.1.0
 author: gpufleet.htcondor maintainers (@gpufleet)
 description:
@@ -138,9 +138,10 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._driver import driver_steps
 from ..module_utils._driver.request import Request
+from ..module_utils._maintenance import idle_work
 from ..module_utils._module import finish
-from ..module_utils._node import driver_steps, idle_work
 
 _NAMES = {"type": "list", "elements": "str", "default": []}
 _WORK: dict[str, Any] = {

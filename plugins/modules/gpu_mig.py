@@ -130,9 +130,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._maintenance import idle_work
+from ..module_utils._mig.mig import Request, converge
 from ..module_utils._module import finish
-from ..module_utils._node import idle_work
-from ..module_utils._node.mig import Request, converge
 from ..module_utils._system.errors import Failure, Problem
 
 

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: gpu_selftest
-short_description: Run a kernel on each GPU as an unprivileged user, bare and in containers
+short_description: Internal. Run a kernel on each GPU as an unprivileged user, bare and in containers
 version_added: 0.1.0
 author: gpufleet.htcondor maintainers (@gpufleet)
 description:
@@ -91,8 +91,8 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._module import finish
-from ..module_utils._node.selftest import SELFTEST_OPTIONS, Settings
-from ..module_utils._node.selftest_step import run_selftest
+from ..module_utils._selftest.selftest import SELFTEST_OPTIONS, Settings
+from ..module_utils._selftest.selftest_step import run_selftest
 from ..module_utils._selftest.verdict import RUNTIMES
 
 

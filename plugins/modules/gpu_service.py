@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: gpu_service
-short_description: Take one GPU out of service, or return it
+short_description: Internal. Take one GPU out of service, or return it
 version_added: 0.1.0
 author: gpufleet.htcondor maintainers (@gpufleet)
 description:
@@ -84,8 +84,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._health.offline_steps import bring_online, take_offline
 from ..module_utils._module import finish
-from ..module_utils._node.offline_steps import bring_online, take_offline
 
 
 def set_service(module: AnsibleModule) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: health_timer
-short_description: Run the GPU health check from a systemd timer
+short_description: Internal. Run the GPU health check from a systemd timer
 version_added: 0.1.0
 author: gpufleet.htcondor maintainers (@gpufleet)
 description:
@@ -36,8 +36,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._health.health_timer import set_timer
 from ..module_utils._module import finish
-from ..module_utils._node.health_timer import set_timer
 
 
 def install(module: AnsibleModule) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: htcondor_change
-short_description: Change HTCondor's version undoably, or how its host treats it
+short_description: Internal. Change HTCondor's version undoably, or how its host treats it
 version_added: 0.1.0
 author: gpufleet.htcondor maintainers (@gpufleet)
 description:
@@ -55,8 +55,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._installation import condor_upgrade, firewall, update_guard
+from ..module_utils._maintenance import idle_work
 from ..module_utils._module import finish
-from ..module_utils._node import condor_upgrade, firewall, idle_work, update_guard
 
 
 def change(module: AnsibleModule) -> dict[str, Any]:

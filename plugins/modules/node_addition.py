@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: node_addition
-short_description: Note that a role is about to add something that the site did not have
+short_description: Internal. Note that a role is about to add something that the site did not have
 version_added: 0.2.0
 author: gpufleet.htcondor maintainers (@gpufleet)
 description:
@@ -38,7 +38,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._module import finish
-from ..module_utils._node import originals
+from ..module_utils._system import originals
 
 
 def note(module: AnsibleModule) -> dict[str, Any]:

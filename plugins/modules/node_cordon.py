@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: node_cordon
-short_description: Close a node to new jobs until an administrator reopens it
+short_description: Internal. Close a node to new jobs until an administrator reopens it
 version_added: 0.1.0
 author: gpufleet.htcondor maintainers (@gpufleet)
 description:
@@ -52,8 +52,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._maintenance.own_cordon import set_cordon
 from ..module_utils._module import finish
-from ..module_utils._node.own_cordon import set_cordon
 
 
 def apply(module: AnsibleModule) -> dict[str, Any]:

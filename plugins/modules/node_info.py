@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: node_info
-short_description: Observe a node for the roles' plans
+short_description: Internal. Observe a node for the roles' plans
 version_added: 0.1.0
 author: gpufleet.htcondor maintainers (@gpufleet)
 description:
@@ -130,8 +130,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._inspect.observation import observe
 from ..module_utils._module import finish
-from ..module_utils._node.observation import observe
 
 
 def report(module: AnsibleModule) -> dict[str, Any]:

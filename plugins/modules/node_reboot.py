@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: node_reboot
-short_description: Reboot a node that is closed and idle
+short_description: Internal. Reboot a node that is closed and idle
 version_added: 0.1.0
 author: gpufleet.htcondor maintainers (@gpufleet)
 description:
@@ -38,9 +38,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._maintenance import idle_work
+from ..module_utils._maintenance.restart import allow_reboot
 from ..module_utils._module import finish
-from ..module_utils._node import idle_work
-from ..module_utils._node.restart import allow_reboot
 
 
 def ask(module: AnsibleModule) -> dict[str, Any]:

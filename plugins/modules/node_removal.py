@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: node_removal
-short_description: Take the collection off a node once its jobs have ended
+short_description: Internal. Take the collection off a node once its jobs have ended
 version_added: 0.2.0
 author: gpufleet.htcondor maintainers (@gpufleet)
 description:
@@ -63,9 +63,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._maintenance import idle_work, removal
+from ..module_utils._maintenance.removal_plan import Wishes
 from ..module_utils._module import finish
-from ..module_utils._node import idle_work, removal
-from ..module_utils._node.removal_plan import Wishes
 
 
 def take_step(module: AnsibleModule) -> dict[str, Any]:

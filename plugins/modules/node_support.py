@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: node_support
-short_description: Install the discovery guard and what it needs
+short_description: Internal. Install the discovery guard and what it needs
 version_added: 0.1.0
 author: gpufleet.htcondor maintainers (@gpufleet)
 description:
@@ -45,7 +45,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._module import finish
-from ..module_utils._node.support import install_support
+from ..module_utils._support.support import install_support
 
 
 def install(module: AnsibleModule) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: pool_credential
-short_description: Give a node its IDTOKEN or pool password
+short_description: Internal. Give a node its IDTOKEN or pool password
 version_added: 0.1.0
 author: gpufleet.htcondor maintainers (@gpufleet)
 description:
@@ -56,9 +56,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._installation.credentials import Pool, install_credentials, pending_credentials
+from ..module_utils._maintenance.staging import site_config
 from ..module_utils._module import finish
-from ..module_utils._node.credentials import Pool, install_credentials, pending_credentials
-from ..module_utils._node.staging import site_config
 
 
 def install(module: AnsibleModule) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: rollout_info
-short_description: Say where a node stands in a rollout
+short_description: Internal. Say where a node stands in a rollout
 version_added: 0.1.0
 author: gpufleet.htcondor maintainers (@gpufleet)
 description:
@@ -97,8 +97,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._maintenance import idle_work, status
 from ..module_utils._module import finish
-from ..module_utils._node import idle_work, status
 
 
 def report(module: AnsibleModule) -> dict[str, Any]:

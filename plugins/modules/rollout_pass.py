@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: rollout_pass
-short_description: Choose the nodes that a pass of the rollout closes
+short_description: Internal. Choose the nodes that a pass of the rollout closes
 version_added: 0.1.0
 author: gpufleet.htcondor maintainers (@gpufleet)
 description:

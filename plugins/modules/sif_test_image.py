@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: sif_test_image
-short_description: Let the startd test whether SIF images run
+short_description: Internal. Let the startd test whether SIF images run
 version_added: 0.1.0
 author: gpufleet.htcondor maintainers (@gpufleet)
 description:
@@ -36,8 +36,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._containers.sif_test import build
 from ..module_utils._module import finish
-from ..module_utils._node.sif_test import build
 
 
 def apply(module: AnsibleModule) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: startd_config
-short_description: Validate the startd's configuration, and apply it if that needs no restart
+short_description: Internal. Validate the startd's configuration, and apply it if that needs no restart
 version_added: 0.1.0
 author: gpufleet.htcondor maintainers (@gpufleet)
 description:
@@ -99,9 +99,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._maintenance import steps
+from ..module_utils._maintenance.assessment import Wishes
 from ..module_utils._module import finish
-from ..module_utils._node import steps
-from ..module_utils._node.assessment import Wishes
 
 
 def configure(module: AnsibleModule) -> dict[str, Any]:

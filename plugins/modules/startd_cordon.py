@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: startd_cordon
-short_description: Close a node to new jobs for a restart, or reopen it
+short_description: Internal. Close a node to new jobs for a restart, or reopen it
 version_added: 0.1.0
 author: gpufleet.htcondor maintainers (@gpufleet)
 description:
@@ -73,8 +73,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._maintenance import idle_work, steps
 from ..module_utils._module import finish
-from ..module_utils._node import idle_work, steps
 
 
 def set_cordon(module: AnsibleModule) -> dict[str, Any]:

@@ -212,8 +212,8 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._gpu.survey import survey
+from ..module_utils._inspect.startd_report import inspect_startd
 from ..module_utils._module import finish
-from ..module_utils._node.startd_report import inspect_startd
 
 
 def report(module: AnsibleModule) -> dict[str, Any]:

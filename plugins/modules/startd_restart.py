@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: startd_restart
-short_description: Restart the startd of a closed node once its jobs have ended
+short_description: Internal. Restart the startd of a closed node once its jobs have ended
 version_added: 0.1.0
 author: gpufleet.htcondor maintainers (@gpufleet)
 description:
@@ -43,8 +43,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._maintenance import idle_work, steps
 from ..module_utils._module import finish
-from ..module_utils._node import idle_work, steps
 
 
 def restart(module: AnsibleModule) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: startd_rollback
-short_description: Undo the work on an idle node after one of its steps has failed
+short_description: Internal. Undo the work on an idle node after one of its steps has failed
 version_added: 0.1.0
 author: gpufleet.htcondor maintainers (@gpufleet)
 description:
@@ -46,8 +46,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._maintenance import idle_work, steps
 from ..module_utils._module import finish
-from ..module_utils._node import idle_work, steps
 
 
 def roll_back(module: AnsibleModule) -> dict[str, Any]:

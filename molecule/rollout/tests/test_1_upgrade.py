@@ -39,7 +39,7 @@ def test_a_busy_fleet_is_upgraded_within_its_budget_and_loses_no_job(lab, closur
     assert closures.nodes_closed() == []
 
     kill_during(lab, "Fetch the driver")
-    kill_during(lab, "Note where that leaves the node", lambda: None)
+    kill_during(lab, "Make sure that the node is idle", lambda: None)
     [canary] = closures.nodes_closed()
     assert [jobs.machine_ad(node)["Rack"] for node in lab.nodes] == ["r12"] * 4
     held[canary].finish()

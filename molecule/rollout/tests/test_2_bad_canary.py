@@ -8,7 +8,7 @@ BAD = {"nvidia_driver_version": "600"}
 def test_a_bad_canary_is_rolled_back_and_stops_the_rollout_until_the_variables_change(lab, closures):
     before = lab.nodes[0].read("/proc/driver/nvidia/version")
     # The run that finds the fault is not the one that installed the driver.
-    lab.playbook("site", extra_vars=BAD, limit="r1", watch=lambda line: "maintenance : Follow up" in line)
+    lab.playbook("site", extra_vars=BAD, limit="r1", watch=lambda line: "Store on the node what is left" in line)
     assert "600.10.01" in lab.node("r1").read("/proc/driver/nvidia/version")
     run = lab.playbook("site", extra_vars=BAD, limit="r1,r2,r3")
     assert [name for name, recap in run.recap.items() if recap.failed] == ["r1"], run.output

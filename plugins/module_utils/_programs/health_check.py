@@ -7,9 +7,9 @@ import sys
 import time
 from collections.abc import Sequence
 
-from .._node import paths
-from .._node.health_check import check
-from .._node.health_verdict import OK, PAUSED, Verdict
+from .._health.health_check import check
+from .._health.health_verdict import OK, PAUSED, Verdict
+from .._system import paths
 from .._system.errors import Failure
 from .._system.files import read_text
 

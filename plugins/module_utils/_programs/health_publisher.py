@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from .._condor import attributes
 from .._condor.classad import format_ad
 from .._gpu import kernel
-from .._node import health_verdict, paths
+from .._health import health_verdict
+from .._system import paths
 
 _POLL_SECONDS = 1
 

@@ -15,10 +15,10 @@ from ...module_utils._condor.slot_groups import group_name
 from ...module_utils._condor.slots import Resources, describe_slots, gpu_models
 from ...module_utils._condor.traps import environment_trap
 from ...module_utils._gpu.model import NVIDIA
-from ...module_utils._node.startd_model import SiteReport
+from ...module_utils._inspect.startd_model import SiteReport
 from .._policy import discovery
 from .._policy.site_slots import replace_slot_types
-from .._variable_rules import attribute_rules
+from .._settings.rules import attribute_rules
 from .evidence import Evidence
 from .layout_match import ADMISSION, GPU_JOBS_ONLY, LAYOUT, Match, match_layout
 from .loading import MAX_TEXT

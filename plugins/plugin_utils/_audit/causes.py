@@ -8,7 +8,9 @@ from ...module_utils._condor import inventory_source
 from ...module_utils._condor.discovery import Discovery
 from ...module_utils._condor.guard import discovery_problem
 from ...module_utils._gpu.model import NVIDIA, Device
-from ...module_utils._node import gpu_record, paths, selftest_record
+from ...module_utils._health import gpu_record
+from ...module_utils._selftest import selftest_record
+from ...module_utils._system import paths
 from ...module_utils._system.clock import utc
 from ...module_utils._system.errors import Problem
 from .evidence import Evidence, uuids

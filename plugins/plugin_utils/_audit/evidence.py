@@ -8,9 +8,9 @@ from functools import cached_property
 
 from ...module_utils._condor import inventory_source
 from ...module_utils._gpu.model import Device, GpuReport
-from ...module_utils._node.gpu_record import Card
-from ...module_utils._node.selftest_record import SelftestResult
-from ...module_utils._node.startd_model import GpuId, StartdReport
+from ...module_utils._health.gpu_record import Card
+from ...module_utils._inspect.startd_model import GpuId, StartdReport
+from ...module_utils._selftest.selftest_record import SelftestResult
 from ...module_utils._system.errors import Problem
 
 _MOST_NAMED = 8

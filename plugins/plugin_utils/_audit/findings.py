@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ...module_utils._gpu.model import NVIDIA
-from ...module_utils._node import gpu_record
+from ...module_utils._health import gpu_record
 from . import causes
 from .evidence import Evidence, some_of, uuids
 from .model import DISCOVERED, EXPLAINED, FAULT, NOTE, OK, WARNING, Finding, Gpu

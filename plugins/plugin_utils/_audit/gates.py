@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ...module_utils._gpu.model import NVIDIA, Device
-from ...module_utils._node import gpu_record, selftest_record
+from ...module_utils._health import gpu_record
+from ...module_utils._selftest import selftest_record
 from ...module_utils._system.errors import Problem
 from . import causes
 from .evidence import Evidence, uuids

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._plans import RolePlan
+from .plan import RolePlan
 
 # The collection's variables, checked and typed. A secret is reduced to whether it is set.
 Settings = Mapping[str, Any]

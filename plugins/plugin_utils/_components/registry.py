@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Collection
 
-from .. import (
-    _container_runtime_plan,
-    _htcondor_plan,
-    _job_wrappers_plan,
-    _mig_plan,
-    _nvidia_driver_plan,
-    _startd_gpu_plan,
-)
+from .component import Component
 
-COMPONENTS = (
-    _htcondor_plan.COMPONENT,
-    _nvidia_driver_plan.COMPONENT,
-    _mig_plan.COMPONENT,
-    _startd_gpu_plan.COMPONENT,
-    _container_runtime_plan.COMPONENT,
-    _job_wrappers_plan.COMPONENT,
+# Each of these modules has a COMPONENT.
+_MODULES = (
+    "htcondor",
+    "nvidia_driver.plan",
+    "mig",
+    "startd_gpu",
+    "containers.runtime",
+    "containers.wrappers",
 )
+COMPONENTS: list[Component] = [importlib.import_module(f".{name}", __package__).COMPONENT for name in _MODULES]
 
 
 def in_order(wanted: Collection[str] | None) -> list[str]:

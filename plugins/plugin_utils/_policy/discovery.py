@@ -10,7 +10,7 @@ from ...module_utils._condor.config import Config, escape
 from ...module_utils._condor.discovery import PROGRAM
 from ...module_utils._condor.inventory_source import split_command
 from ...module_utils._condor.slot_groups import Group
-from ...module_utils._node import paths
+from ...module_utils._system import paths
 
 # These make discovery print something other than an inventory of UUIDs.
 GUARD_OWNED_ARGUMENT = re.compile(r"--?(by-i\w*|short-uuid|uu\w*|verb\w*|diag\w*|config|cron|prop\w*)")

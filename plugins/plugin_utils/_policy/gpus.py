@@ -12,8 +12,8 @@ from ...module_utils._condor.gpu_ids import abbreviates
 from ...module_utils._condor.slot_groups import group_name
 from ...module_utils._gpu.model import GpuReport
 from ...module_utils._gpu.text import words
-from ...module_utils._node.gpu_names import Gpu, find_gpu, is_id
-from ...module_utils._node.gpu_record import Card, card_from
+from ...module_utils._health.gpu_names import Gpu, find_gpu, is_id
+from ...module_utils._health.gpu_record import Card, card_from
 from ...module_utils._system.errors import Failure, Problem
 
 

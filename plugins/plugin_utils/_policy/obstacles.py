@@ -10,7 +10,8 @@ from ...module_utils._condor import releases
 from ...module_utils._condor.config import Config
 from ...module_utils._condor.policy import FORM
 from ...module_utils._condor.version import Version, parse_version
-from ...module_utils._node import config_files, paths
+from ...module_utils._maintenance import config_files
+from ...module_utils._system import paths
 from ...module_utils._system.errors import Problem
 
 _PSLOT_PREEMPTION = "ALLOW_PSLOT_PREEMPTION = true on the central manager (jobs then get no time to vacate)"

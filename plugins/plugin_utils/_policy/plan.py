@@ -10,10 +10,10 @@ from ...module_utils._condor.config import Config
 from ...module_utils._condor.discovery import sharing
 from ...module_utils._condor.gpu_ids import offline_ids
 from ...module_utils._condor.policy import RUNS_HERE, WRAPPED_KNOBS, forms_of
-from ...module_utils._node import paths
+from ...module_utils._system import paths
 from ...module_utils._system.errors import Failure, Problem
 from ...module_utils._system.files import digest
-from .._plans import RolePlan
+from .._components.plan import RolePlan
 from . import amounts, discovery, obstacles
 from .gpus import Offer, plan_offer
 from .layout import GPU_AND_CPU, PER_GPU, Layout, Size, plan_layout

@@ -6,15 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...module_utils._node import config_files
-from ...module_utils._node.selftest import Settings as SelftestSettings
-from ...module_utils._node.target import Declaration
+from ...module_utils._maintenance import config_files
+from ...module_utils._maintenance.target import Declaration
+from ...module_utils._selftest.selftest import Settings as SelftestSettings
 from ...module_utils._system.errors import Problem
+from .._components.plan import RolePlan, reboot_obstacle
 from .._components.registry import COMPONENTS
-from .._plans import RolePlan, reboot_obstacle
-from .._platform_support import release_problem
-from .._variable_fingerprint import variable_fingerprint
-
+from .._settings.fingerprint import variable_fingerprint
+from .platform_support import release_problem
 
 
 @dataclass

@@ -11,9 +11,9 @@ from ansible.errors import AnsibleConnectionFailure
 from ...module_utils._protocol.report import RESTART, Report
 from ...module_utils._protocol.status import RolloutStatus, Status
 from .._components.component import CallError, Planning
+from .._components.plan import RolePlan
 from .._components.registry import COMPONENTS
 from .._data import from_data
-from .._plans import RolePlan
 from .._rollout.standing import LOST, Standing, after_failure, after_turn, standing_of
 from . import sequence
 from .course import Course, plan_course, plan_removal

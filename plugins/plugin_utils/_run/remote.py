@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._components.component import CallError
-from .._first_contact import with_python_explained
+from .first_contact import with_python_explained
 
 
 class Remote:

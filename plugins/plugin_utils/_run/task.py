@@ -12,7 +12,7 @@ from ansible.plugins.action import ActionBase
 from ...module_utils._system.errors import Failure
 from .._components.component import CallError
 from .._rollout.standing import ACTIVE
-from .._variables import resolver
+from .._settings.variables import resolver
 from . import sequence, wording
 from .node_run import NodeRun
 from .remote import Remote

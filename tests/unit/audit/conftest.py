@@ -13,20 +13,17 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.slot_con
     configured_slots,
 )
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.slots import describe_slots, gpu_models
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import (
-    gpu_record,
-    observation,
-    paths,
-    policy_report,
-    staging,
-)
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.startd_report import inspect_startd
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.target import Target
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._health import gpu_record
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._inspect import observation, policy_report
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._inspect.startd_report import inspect_startd
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance import staging
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance.target import Target
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._system import paths
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._audit.expectation import parse_expectation
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._audit.node import judge_node
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.startd_gpu import plan_startd_gpu
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.templates import render
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._startd_gpu_plan import plan_startd_gpu
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variables import check_variables
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import check_variables
 from lab.made_up_fleet import Host
 
 ROOT = """

@@ -19,9 +19,9 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.slots im
     build_slots,
 )
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.startd import Startd
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import selftest_record
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.startd_model import SiteReport
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.startd_report import describe_ad
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._inspect.startd_model import SiteReport
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._inspect.startd_report import describe_ad
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._selftest import selftest_record
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Failure
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.process import Outcome
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._audit import formats

@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.classad import Ad
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import health_verdict
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.gpu_record import Outage, remember
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.startd_model import Cordon
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._health import health_verdict
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._health.gpu_record import Outage, remember
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._inspect.startd_model import Cordon
 
 THEN, IN_WORDS = 1_790_000_000, "2026-09-21 14:13 UTC"
 

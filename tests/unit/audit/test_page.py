@@ -7,7 +7,7 @@ from playwright.sync_api import sync_playwright
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.config import Setting
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.slots import Slot
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.startd_model import SiteReport
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._inspect.startd_model import SiteReport
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._audit.expectation import Expectation
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._audit.fleet import add_up
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._audit.node import judge_node

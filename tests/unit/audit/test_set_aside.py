@@ -1,7 +1,7 @@
 """An excluded card is no fault, even if the driver does not serve it."""
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu.model import Device
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import paths
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._system import paths
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Problem
 
 DISPLAY = "0000:c1:00.0"

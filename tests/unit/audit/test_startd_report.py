@@ -4,8 +4,8 @@ import pytest
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor import daemons, releases, tools
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.version import Version
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import paths
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.startd_report import inspect_startd
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._inspect.startd_report import inspect_startd
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._system import paths
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Problem
 
 INVENTORY = "MACHINE_RESOURCE_INVENTORY_GPUs"

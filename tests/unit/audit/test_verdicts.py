@@ -3,7 +3,7 @@
 import pytest
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu.model import Device, Mig, MigInstance
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.startd_model import (
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._inspect.startd_model import (
     BrokenSlotReport,
     GpuId,
     GuardReport,

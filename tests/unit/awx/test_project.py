@@ -8,7 +8,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variables import check_variables, variable_specs
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import (
+    check_variables,
+    variable_specs,
+)
 
 PROJECT = Path(__file__).resolve().parents[3] / "awx"
 SURVEYS = yaml.safe_load((PROJECT / "vars/surveys.yml").read_text())

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variable_fingerprint import variable_fingerprint
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variables import check_variables
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.fingerprint import variable_fingerprint
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import check_variables
 
 FAILED_NODE = Path(__file__).parent / "releases/0.2.0/nodes/failed"
 REJECTED = json.loads((FAILED_NODE / "state.json").read_text())["rejection"]["declared"]

@@ -7,17 +7,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._health import gpu_record, health_verdict
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance import state
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._mig import record as mig
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import (
-    gpu_record,
-    health_verdict,
-    originals,
-    paths,
-    selftest,
-    selftest_record,
-    state,
-)
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._packages.staging import Store
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._selftest import selftest, selftest_record
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._system import originals, paths
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._audit.fleet import add_up
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._audit.report import node_from_result, write_report
 

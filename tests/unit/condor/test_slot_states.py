@@ -2,6 +2,7 @@
 
 import pytest
 
+from ansible_collections.gpufleet.htcondor.plugins.filter.plans import FilterModule
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor import startd as startd_module
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.classad import Ad
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.config import Config
@@ -9,8 +10,8 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.daemons 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.slots import running_slots
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.startd import Startd
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.tools import run_tool
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import cordon, health_gate, state, status
-from ansible_collections.gpufleet.htcondor.plugins.filter.plans import FilterModule
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._health import health_gate
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance import cordon, state, status
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._rollout.standing import as_node
 
 MATCHES = {"Start": "/Expr(MY.GPUFleetCordoned =!= true)/", "Requirements": "/Expr(START && WithinResourceLimits)/"}
@@ -113,7 +114,9 @@ def test_the_collector_shows_which_other_nodes_are_stopping(condor_config, monke
 
 def test_a_run_with_nothing_to_do_says_that_the_node_is_stopping():
     standing = status.describe(state.State(), Startd(NODES["stopping"][0]))
-    result = FilterModule().filters()["maintenance_result"]({"problems": [], "owed": [], "steps": []}, None, standing, None)
+    result = FilterModule().filters()["maintenance_result"](
+        {"problems": [], "owed": [], "steps": []}, None, standing, None
+    )
     assert "condor_off -peaceful" in result["summary"][-1]
 
 

@@ -6,16 +6,18 @@ import subprocess
 import pytest
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._containers.locations import END_OF_SITE_OPTIONS
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.paths import GPU_ENTER
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Failure
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.registry import in_order
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._container_runtime_plan import plan_container_runtime
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._container_sources import installation
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._job_wrappers_plan import (
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.paths import GPU_ENTER
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.containers.runtime import (
+    plan_container_runtime,
+)
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.containers.sources import installation
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.containers.wrappers import (
     job_wrapper_text,
     plan_job_wrappers,
 )
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variables import check_variables
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.registry import in_order
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import check_variables
 
 DEBIAN, UBUNTU = ("debian", "13", "trixie"), ("ubuntu", "24.04", "noble")
 ROCKY, STREAM = ("rocky", "9.5", None), ("centos", "10", None)

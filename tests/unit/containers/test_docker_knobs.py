@@ -5,8 +5,11 @@ import pytest
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.config import read_config
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.tools import run_tool
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Failure
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._docker_knobs import docker_knobs, local_image_problems
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variables import check_variables
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.containers.docker_knobs import (
+    docker_knobs,
+    local_image_problems,
+)
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import check_variables
 
 GIB = 1024**3
 

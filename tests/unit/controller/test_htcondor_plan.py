@@ -2,8 +2,8 @@
 
 import pytest
 
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._htcondor_plan import PLATFORMS, plan_htcondor
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variables import check_variables
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.htcondor import PLATFORMS, plan_htcondor
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import check_variables
 
 UPSTREAM = "https://htcss-downloads.chtc.wisc.edu/repo"
 INSTALLED = {"starts_at_boot": True, "security": None}

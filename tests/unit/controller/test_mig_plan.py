@@ -11,8 +11,8 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._mig import decl
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._mig.model import Card, Profile, Setup
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._mig.record import Record
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Failure
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._mig_plan import plan_mig
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variables import check_variables
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.mig import plan_mig
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import check_variables
 
 A100 = "NVIDIA A100-SXM4-40GB"
 PROFILES = (

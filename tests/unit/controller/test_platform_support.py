@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import config_files
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance import config_files
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._run.course import plan_course
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variables import check_variables
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import check_variables
 
 OLD_PYTHON = Path(os.environ.get("GPUFLEET_CACHE", "/var/cache/gpufleet"), "pythons/el8/bin/python3")
 ANSIBLE_PLAYBOOK = os.environ.get("GPUFLEET_ANSIBLE_PLAYBOOK", Path(sys.executable).with_name("ansible-playbook"))

@@ -3,9 +3,9 @@
 import pytest
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.files import digest
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._node_programs import program_sources
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._startd_gpu_plan import plan_startd_gpu
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variables import check_variables
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.node_programs import program_sources
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.startd_gpu import plan_startd_gpu
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import check_variables
 
 RUNNING, STOPPED, ABSENT = (
     {"installed": there, "period": period} for there, period in ((True, 60), (True, None), (False, None))

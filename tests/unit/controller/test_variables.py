@@ -5,7 +5,10 @@ import pytest
 import yaml
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Failure
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variables import check_variables, unknown_name_warnings
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import (
+    check_variables,
+    unknown_name_warnings,
+)
 
 TOKEN = "e30." + base64.urlsafe_b64encode(b'{"iss":"cm"}').decode().rstrip("=") + ".c2VjcmV0"
 POOL = {"htcondor_central_manager": "cm"}

@@ -15,7 +15,10 @@ from ansible.parsing.splitter import parse_kv
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Failure
 from ansible_collections.gpufleet.htcondor.plugins.modules import gpu_facts
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variables import check_variables, variable_specs
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import (
+    check_variables,
+    variable_specs,
+)
 from lab import spec as lab_spec
 
 # What an example takes from a vault.

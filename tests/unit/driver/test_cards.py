@@ -9,11 +9,11 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.exclusio
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._driver.vgpu import is_vgpu
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu.model import Device, GpuReport
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Problem
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._nvidia_driver_plan import (
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.nvidia_driver.plan import (
     NvidiaDriverPlan,
     plan_nvidia_driver,
 )
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variables import check_variables
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import check_variables
 from ansible_collections.gpufleet.htcondor.tests.unit.driver.test_driver_plan import INSTALLED, node
 
 A10, L40S, GT_710, P400, M2090 = "10de:2236", "10de:26b9", "10de:128b", "10de:1cb3", "10de:1091"

@@ -7,14 +7,14 @@ import pytest
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._driver import kernels
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu import pci_ids
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu.model import Device, Driver, GpuReport
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import gpu_record
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._health import gpu_record
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Failure
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._nvidia_driver_plan import (
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.nvidia_driver.plan import (
     NvidiaDriverPlan,
     plan_nvidia_driver,
 )
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._run.course import plan_course
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variables import check_variables
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import check_variables
 
 K80, V100, A100, B200, GH200, FUTURE = "10de:102d", "10de:1db1", "10de:20b0", "10de:2901", "10de:2342", "10de:3f00"
 KERNEL = "6.12.1-amd64"

@@ -6,9 +6,9 @@ import pytest
 import yaml
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu.model import Mig, MigInstance
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._mig_plan import plan_mig
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._nvidia_driver_plan import plan_nvidia_driver
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variables import check_variables
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.mig import plan_mig
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.nvidia_driver.plan import plan_nvidia_driver
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import check_variables
 from ansible_collections.gpufleet.htcondor.tests.unit.driver.test_driver_plan import A100, INSTALLED, node
 
 H100, SLICED = "10de:2330", "0000:11:00.0"

@@ -5,9 +5,9 @@ import pytest
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._driver import family
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._packages.model import Installed
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Failure
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._driver_request import wanted_packages
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._driver_sources import find_sources
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variables import check_variables
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.nvidia_driver.request import wanted_packages
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.nvidia_driver.sources import find_sources
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import check_variables
 
 UPSTREAM = "https://developer.download.nvidia.com/compute/cuda/repos"
 KEY_2022 = ("3bf863cc.pub", "EB693B3035CD5710E231E123A4B469963BF863CC")

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.health_verdict import OK, Verdict, as_of
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._health.health_verdict import OK, Verdict, as_of
 
 # The node's files go to a folder of the test. The tools of HTCondor find no startd in the machine's PID namespace.
 CHECK = """

@@ -12,7 +12,8 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._firewall.model 
     Route,
     verdict,
 )
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import firewall, paths
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._installation import firewall
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._system import paths
 
 ROUTE = Route("10.0.0.2", "eth0", "10.0.0.1")
 

@@ -3,7 +3,7 @@
 import pytest
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.config import Config, Setting
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import listing
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance import listing
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Problem
 
 UNLISTED = Problem("not_in_collector", "", "")

@@ -6,12 +6,14 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor import tools
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import containers, paths, programs
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._containers import containers
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._support import programs
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._system import paths
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.files import digest
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.containers.wrappers import plan_job_wrappers
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.node_programs import program_sources
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.registry import in_order
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._job_wrappers_plan import plan_job_wrappers
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._node_programs import program_sources
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variables import check_variables
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import check_variables
 
 CHECKOUT = Path(__file__).parents[3]
 # From corecommands.fc in selinux-policy, for EL 9 and 10. A new file also inherits bin_t from these folders.

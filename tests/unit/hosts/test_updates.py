@@ -4,13 +4,14 @@ import subprocess
 
 import pytest
 
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import config_loss, paths, update_guard
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._installation import config_loss, update_guard
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._packages import deletions
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._packages.apt import Apt
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._packages.model import Installed
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._packages.rpm import LOCK_PLUGIN
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._htcondor_plan import plan_htcondor
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variables import check_variables
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._system import paths
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.htcondor import plan_htcondor
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import check_variables
 
 OLD_SECURITY = "/etc/condor/config.d/00-htcondor-9.0.config"
 VERSIONS = {

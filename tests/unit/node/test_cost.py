@@ -9,11 +9,13 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.classad 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.config import Config, Setting
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.startd import Startd
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu.model import Device, GpuReport
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import cost, offline, paths, verification
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.assessment import Assessment
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.gpu_record import Card, Outage
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.state import Closure, State
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.target import Declaration, Target
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._health import offline
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._health.gpu_record import Card, Outage
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance import cost, verification
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance.assessment import Assessment
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance.state import Closure, State
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance.target import Declaration, Target
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._system import paths
 
 A, B = "GPU-aaaaaaaa-0000", "GPU-bbbbbbbb-0000"
 HARDWARE = GpuReport("ok", devices=[Device(A, index=0, healthy=True), Device(B, index=1, healthy=True)])

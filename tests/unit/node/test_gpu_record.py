@@ -6,9 +6,9 @@ from dataclasses import asdict, replace
 import pytest
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu.model import Device, GpuReport, Mig, MigInstance
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import gpu_record
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.gpu_names import find_gpu
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.gpu_record import Outage, offline_ids, remember
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._health import gpu_record
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._health.gpu_names import find_gpu
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._health.gpu_record import Outage, offline_ids, remember
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Failure
 
 A, B, NEW = (f"GPU-{start}-1111-2222-3333-444444444444" for start in ("c659279d", "c6590000", "eeeeeeee"))

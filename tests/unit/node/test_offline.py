@@ -3,8 +3,8 @@
 import pytest
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.config import Config, Setting
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import offline
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.offline_steps import take_offline
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._health import offline
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._health.offline_steps import take_offline
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Failure
 
 

@@ -7,17 +7,17 @@ import pytest
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.classad import Ad
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.config import Config, Setting
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.startd import Startd
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._containers import daemon_json
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import (
-    docker_daemon,
-    originals,
-    paths,
-    remains,
-    removal_rules,
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._containers import daemon_json, docker_daemon
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._health.gpu_record import Card, Outage
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance import remains, removal_rules
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance.state import (
+    Closure,
+    Cordon,
+    Rejection,
+    State,
 )
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.gpu_record import Card, Outage
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.state import Closure, Cordon, Rejection, State
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._packages.model import Installed
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._system import originals, paths
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Failure
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.process import Outcome
 

@@ -9,8 +9,10 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.classad 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.config import Config, Setting
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.startd import Startd
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu.model import Device, GpuReport
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import paths, selftest, selftest_gate, state
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.selftest_record import SelftestResult
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance import selftest_gate, state
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._selftest import selftest
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._selftest.selftest_record import SelftestResult
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._system import paths
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Problem
 
 FREE, BUSY, UNADVERTISED = GPUS = ["GPU-aaaa", "GPU-bbbb", "GPU-cccc"]

@@ -7,11 +7,12 @@ import pytest
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.classad import Ad
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.startd import Startd
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu import model
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import paths, selftest, selftest_record
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.selftest_record import SelftestResult
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.selftest_step import assemble
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._selftest import selftest, selftest_record
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._selftest.selftest_record import SelftestResult
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._selftest.selftest_step import assemble
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._system import paths
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Failure, Problem
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._selftest_summary import summarise_selftest
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._summaries.selftest import summarise_selftest
 
 RUNTIMES = ["bare", "docker"]
 LOST = Problem("gpu_lost", "It is lost.", "Power-cycle.", "0000:03:00.0")

@@ -3,7 +3,8 @@ import json
 
 import pytest
 
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import paths, state
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance import state
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._system import paths
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Failure
 
 # As released. Every later release must read this whole.

@@ -8,11 +8,14 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.classad 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.config import Config, read_config
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.policy import policy_problems
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.tools import run_tool
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import policy_report
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.gpu_record import Card
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._health.gpu_record import Card
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._inspect import policy_report
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.startd_gpu import (
+    StartdGpuPlan,
+    plan_startd_gpu,
+)
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.templates import render
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._startd_gpu_plan import StartdGpuPlan, plan_startd_gpu
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variables import check_variables
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import check_variables
 
 SIZE = "NUM_CPUS = 32\nMEMORY = 131072\n"
 DATES = "GPUFLEET_RANK_SINCE = 1000\nGPUFLEET_LIMIT_SINCE = 1000\n"

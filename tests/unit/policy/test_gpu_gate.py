@@ -9,7 +9,7 @@ import pytest
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.config import read_config
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.evaluation import evaluate
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.policy import forms_in, policy_problems
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.health_verdict import OK, Verdict, as_of
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._health.health_verdict import OK, Verdict, as_of
 
 SITE = 'START = false\nSTARTD.START = TARGET.Owner =!= "eve"\nSLOT_TYPE_1_START @=end\n  true // ours\n@end\n'
 NOW = int(time.time())

@@ -8,7 +8,7 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.slot_con
 )
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Failure
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._policy.obstacles import release_in_force
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._variables import check_variables
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import check_variables
 
 TWO_TYPES = """\
 num_slots_type_1 = 1

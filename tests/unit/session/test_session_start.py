@@ -5,8 +5,11 @@ import subprocess
 
 import pytest
 
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.paths import GPU_ENTER, GPU_ENTER_ON_PATH
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._session_start import SCRIPT, sshd_template
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.paths import GPU_ENTER, GPU_ENTER_ON_PATH
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.containers.session_start import (
+    SCRIPT,
+    sshd_template,
+)
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import importlib.metadata
 import pytest
 import yaml
 
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node.pynvml_wheel import REQUIREMENT
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._support.pynvml_wheel import REQUIREMENT
 
 MIG = """
 import json

@@ -1,0 +1,88 @@
+"""One round of the health check: looks at the GPUs, takes the bad ones out, and leaves a verdict."""
+
+from __future__ import annotations
+
+import json
+import time
+from dataclasses import replace
+
+from .._gpu import kernel
+from .._gpu.model import GpuReport
+from .._gpu.survey import survey
+from .._maintenance import config_files, state
+from .._system import paths
+from .._system.errors import Failure, Problem
+from .._system.files import read_text
+from . import gpu_record, health_rules, health_verdict, offline
+from .gpu_record import Card
+from .health_verdict import FAILED, OK, PAUSED, Verdict
+
+_SECOND_LOOK_AFTER_SECONDS = 1
+
+
+def check(period: int) -> tuple[Verdict, list[str]]:
+    """Also returns what has changed, for the journal. Under the lock, so that maintenance sees no GPU come or go."""
+    with state.locked():
+        now, before = int(time.time()), health_verdict.load()
+        news: list[str] = []
+        if _work_has_begun():
+            verdict = Verdict(PAUSED)
+        else:
+            try:
+                problem = _check_gpus(period, before, news)
+            except Failure as failure:
+                problem = failure.problems[0]
+            except OSError as error:
+                problem = Problem("file_error", f"{error}.", "Check that the file system is writable and not full.")
+            verdict = Verdict(FAILED if problem else OK, problem=problem)
+        verdict = replace(verdict, checked_at=now, valid_until=now + 2 * period)
+        health_verdict.save(verdict)
+    if verdict.differs_from(before or Verdict(OK)):
+        news.append(f"Health is now {verdict.state}. {verdict.problem or ''}".strip())
+    return verdict, news
+
+
+def _work_has_begun() -> bool:
+    """Whatever the format's version: a newer release may write the state before it has replaced this program."""
+    try:
+        return bool(json.loads(read_text(paths.STATE) or "")["closure"]["work_begun"])
+    except (ValueError, KeyError, TypeError):
+        return False
+
+
+def _check_gpus(period: int, before: Verdict | None, news: list[str]) -> Problem | None:
+    """Returns what closes the node to GPU jobs. So does a bad GPU that cannot be taken out, through a Failure."""
+    known = gpu_record.load()
+    now, hardware = _look(period)
+    cards = gpu_record.remember(known, hardware, now)
+    if before and before.state == PAUSED:
+        cards = [replace(card, cleared_at=now) for card in cards]
+    faults = health_rules.card_faults(cards, hardware, now)
+    if health_rules.needs_second_look(cards, faults):
+        # A card is off the bus for a moment while it is reset.
+        time.sleep(_SECOND_LOOK_AFTER_SECONDS)
+        now, hardware = _look(period)
+        again = health_rules.card_faults(cards, hardware, now)
+        faults = {uuid: fault for uuid, fault in again.items() if uuid in faults or fault.code in health_rules.PASSING}
+    reviewed = health_rules.review(cards, faults, hardware, now)
+    news += _changes(cards, reviewed)
+
+    gpu_record.save(reviewed)
+    files = offline.files_for(reviewed)
+    # While all is as it was, HTCondor is not asked, so a site's half-edited file closes nothing.
+    if files and (before is None or before.state != OK or config_files.read_installed(files) != files):
+        offline.put_in_effect(reviewed)
+    return health_rules.driver_fault(hardware)
+
+
+def _look(period: int) -> tuple[int, GpuReport]:
+    # CUDA would load the kernel module, which is not the check's to do.
+    subsets = ["xid", "cuda"] if kernel.module_is_loaded() else ["xid"]
+    return int(time.time()), survey(min(max(period / 2, 10), 60), subsets)
+
+
+def _changes(before: list[Card], after: list[Card]) -> list[str]:
+    changed = [(new, new.outage()) for old, new in zip(before, after) if old.outage() != new.outage()]
+    return [
+        str(gpu_record.describe(card, out)) if out else f"{card.label} is back in service." for card, out in changed
+    ]

@@ -1,0 +1,240 @@
+"""Looks at the node and works out what a declaration would cost there. Changes nothing."""
+
+from __future__ import annotations
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+from .._condor import attributes, guard
+from .._condor.fencing import fencing_problems
+from .._condor.policy import policy_problems
+from .._condor.startd import Startd, collector_problem, running_startd
+from .._gpu.survey import survey
+from .._health import health_gate
+from .._installation import firewall
+from .._selftest import selftest
+from .._system.errors import Failure, Problem
+from .._system.files import digest
+from .._system.polling import poll
+from . import config_files, cordon, cost, state, status
+from .cost import Change
+from .membership import changes_membership
+from .state import Rejection
+from .target import Declaration, Target, build_target
+
+PROBE_SECONDS = 60
+REQUESTED = "restart as requested"
+REDISCOVER = "take the inventory again, now that discovery works"
+_GATE_SECONDS = 20
+_APART_FROM_FILES = ("htcondor", "nvidia_driver", "mig")
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """How a run wants to be assessed. `rehearse` is off while the run has yet to repair what discovery needs."""
+
+    restart: bool = False
+    retry: bool = False
+    rehearse: bool = True
+
+
+@dataclass(frozen=True)
+class Assessment:
+    declaration: Declaration
+    target: Target
+    startd: Startd | None
+    state: state.State
+    changes: list[Change]
+    # What the rehearsal of discovery gave.
+    inventory: guard.Inventory | None = None
+
+    @property
+    def cost(self) -> str:
+        return cost.total(self.changes)
+
+    @property
+    def changes_apart(self) -> list[Change]:
+        """Those that the declared files need not wait for. Docker's wrapper does wait for Docker's settings."""
+        if self.state.closure and self.state.closure.work_begun:
+            return []
+        steps = [step for role in _APART_FROM_FILES for step in self.declaration.idle_steps.get(role, ())]
+        return [change for change in self.changes if change.what in (*steps, REQUESTED)]
+
+    @property
+    def cost_of_files(self) -> str:
+        return cost.total([change for change in self.changes if change not in self.changes_apart])
+
+    @property
+    def closed(self) -> bool:
+        return cordon.is_closed(self.state, self.startd)
+
+    @property
+    def foreign_changes(self) -> list[str]:
+        """The files and roles that the node is closed for, and that this run does not declare."""
+        waiting = self.state.closure.waiting_for if self.state.closure else []
+        return [name for name in waiting if not self.declaration.covers(name)]
+
+    @property
+    def serves_gpus(self) -> bool:
+        """Work on the idle node may have stopped the startd that did."""
+        if self.state.closure and self.state.closure.idle_work and self.state.closure.served:
+            return True
+        return bool(cost.advertised_gpus(self.startd, self.target) & set(self.target.hardware.usable_ids()))
+
+    @property
+    def change(self) -> str:
+        """The same on every node that is to get the same driver, slots and pool."""
+        closure = self.state.closure
+        # The steps that are done no longer show.
+        if closure and closure.idle_work and closure.declared == self.declaration.declared:
+            return closure.change
+        steps = sorted(step for steps in self.declaration.idle_steps.values() for step in steps)
+        return digest([steps, self.target.config.startup_fingerprint(), self.target.files.get(config_files.POOL)])
+
+    @property
+    def is_undoing(self) -> bool:
+        return bool(self.state.closure and self.state.closure.undoing)
+
+    @property
+    def repeats_failure(self) -> bool:
+        """Whether this run asks for the very change that was rolled back."""
+        rejection = self.state.rejection
+        if not rejection or not self._declares(rejection):
+            return False
+        return rejection.declared in (None, self.declaration.declared) and rejection.target in (
+            "",
+            self.target.fingerprint,
+        )
+
+    def may_forget_failure(self, retry: bool) -> bool:
+        rejection = self.state.rejection
+        if not rejection or self.is_undoing:
+            return False
+        return retry or (self._declares(rejection) and not self.repeats_failure)
+
+    def _declares(self, rejection: Rejection) -> bool:
+        return all(map(self.declaration.covers, rejection.concerns))
+
+    def report(self, *problems: Problem) -> dict[str, Any]:
+        """The `plan` that modules return."""
+        foreign = [
+            Change(cost.RESTART, f"finish or withdraw an earlier change to {name}, by running its role")
+            for name in self.foreign_changes
+        ]
+        now = status.describe(self.state, self.startd)
+        return {
+            "cost": self.cost,
+            "changes": [dataclasses.asdict(change) for change in self.changes],
+            "foreign_changes": [dataclasses.asdict(change) for change in foreign],
+            "closed": self.closed,
+            "change": self.change,
+            "undoing": self.is_undoing,
+            "drain_reason": now["drain_reason"],
+            "jobs": now["jobs"],
+            "status": now,
+            "advertised": sorted(cost.advertised_gpus(self.startd, self.target)),
+            "expected": sorted(self.target.expected_gpus),
+            "problems": [dataclasses.asdict(problem) for problem in problems],
+        }
+
+
+def assess(declaration: Declaration, wishes: Wishes) -> Assessment:
+    """Raises Failure for a change that must not be started."""
+    remembered = state.load()
+    with cordon.saying_if_closed(remembered.closure):
+        target = build_target(declaration, survey(PROBE_SECONDS))
+        startd = running_startd(target.config)
+        changes = [Change(cost.RESTART, step) for steps in declaration.idle_steps.values() for step in steps]
+        changes += cost.owed_changes(target, startd, remembered)
+        if startd and changes_membership(target):
+            changes.append(Change(cost.RESTART, "change the pool or its security"))
+        if startd and remembered.cordon and not cordon.holds(startd):
+            changes.append(Change(cost.RECONFIG, "restore the administrator's cordon"))
+        requested = wishes.restart or remembered.restart_requested
+        owed_restart = REQUESTED if requested else remembered.closure and remembered.closure.owed_restart
+        if owed_restart:
+            changes.append(Change(cost.RESTART, owed_restart))
+        assessment = Assessment(declaration, target, startd, remembered, changes)
+        if wishes.rehearse and not assessment.is_undoing:
+            assessment = _rehearse_discovery(assessment)
+        _refuse_known_failures(assessment, wishes)
+    return assessment
+
+
+def standing_problems(assessment: Assessment, collector_wait: float = 0) -> list[Problem]:
+    """What is wrong with the node but is not this change's fault."""
+    target, startd = assessment.target, assessment.startd
+    problems = [] if target.guard and target.guard.disabled else list(target.offered.problems)
+    tested = selftest.earlier_results(target.hardware)
+    problems += selftest.failures(result for result in tested if result.gpu in target.expected_gpus)
+    problems += startd.slot_problems if startd else []
+    problems += firewall.problems(target.config)
+    if startd is None or assessment.cost == cost.RESTART:
+        return problems
+    if startd.machine.get(attributes.DISCOVERY) == guard.FALLBACK:
+        problems.append(
+            Problem(
+                "discovery_fallback",
+                f"The GPUs are advertised from NVML, because: {startd.machine.get(attributes.DISCOVERY_PROBLEM)}",
+                f"{startd.machine.get(attributes.DISCOVERY_REMEDY)} Then run the site playbook again.",
+            )
+        )
+    difference = cost.describe_difference(cost.advertised_gpus(startd, target), target.expected_gpus)
+    if difference and not target.guard:
+        problems.append(Problem("gpus_differ", f"The machine ad {difference}.", "Apply the startd_gpu role."))
+    problems += fencing_problems(startd)
+    problems += health_gate.shut_problems(target.config, startd, max(collector_wait, _GATE_SECONDS))
+    unlisted = poll(
+        lambda: collector_problem(target.config, startd),
+        lambda problem: not problem or problem.code != "not_in_collector",
+        collector_wait,
+    )
+    return problems + ([unlisted] if unlisted else [])
+
+
+def _rehearse_discovery(assessment: Assessment) -> Assessment:
+    """Takes the inventory as a restarted startd would, if it is to restart or came up without discovery."""
+    options, startd = assessment.target.guard, assessment.startd
+    last_time = startd.machine.get(attributes.DISCOVERY) if startd else None
+    if not options or (assessment.cost != cost.RESTART and last_time not in (guard.FALLBACK, guard.FAILED)):
+        return assessment
+    inventory = guard.take_inventory(options, assessment.target.hardware)
+    assessment = dataclasses.replace(assessment, inventory=inventory)
+    if inventory.problem and inventory.state in (guard.FAILED, guard.UNVERIFIED):
+        raise Failure(inventory.problem)
+    if inventory.problem and inventory.state == guard.FALLBACK:
+        if assessment.cost == cost.RESTART and assessment.serves_gpus:
+            raise Failure(
+                inventory.problem,
+                Problem(
+                    "restart_withheld",
+                    "The startd was not restarted: it would not find the GPUs that it has served again by discovery.",
+                    "Mend discovery and run the playbook again.",
+                ),
+            )
+        return assessment
+    if assessment.cost == cost.RESTART:
+        return assessment
+    recovered = Change(cost.RESTART, REDISCOVER)
+    return dataclasses.replace(assessment, changes=[*assessment.changes, recovered])
+
+
+def _refuse_known_failures(assessment: Assessment, wishes: Wishes) -> None:
+    if assessment.cost != cost.NONE or assessment.closed:
+        problems = policy_problems(assessment.target.config)
+        if problems:
+            raise Failure(*problems)
+    rejection = assessment.state.rejection
+    if not rejection or wishes.retry or assessment.cost != cost.RESTART or assessment.is_undoing:
+        return
+    # Where the node takes no jobs anyway, another try of mere configuration costs nothing.
+    at_stake = not rejection.target or (assessment.startd and not assessment.closed)
+    if at_stake and assessment.repeats_failure:
+        raise Failure(
+            Problem(
+                "change_rejected",
+                f"This very change was rolled back before, so it is not tried again: {rejection.reason}",
+                "Change the variables or the configuration, or run once with maintenance_retry=true.",
+            )
+        )

@@ -1,0 +1,150 @@
+"""What a node remembers between runs, so that any run can finish another's work."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import fcntl
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .._protocol.status import Cordon
+from .._system import paths
+from .._system.errors import Failure, Problem
+from .._system.files import make_directory, read_text, write_atomically
+from .._system.polling import poll
+from .._system.records import reading, record_text
+
+# Each version only added keys, each with a default.
+VERSION = 4
+_LOCK_SECONDS = 900
+
+
+@dataclass(frozen=True)
+class Closure:
+    """Why maintenance has closed the node."""
+
+    since: int
+    reason: str
+    declaration: str
+    # The GPUs that the node offered when it was closed.
+    served: list[str]
+    # Files and roles. Only a run that declares one can tell whether its change still stands.
+    waiting_for: list[str]
+    # A restart that nothing on the node would show to be owed.
+    owed_restart: str | None
+    # For each GPU that was tested before the work began, the runtimes in which it did not pass.
+    faults_before: dict[str, list[str]] = dataclasses.field(default_factory=dict)
+    work_begun: bool = False
+    # Names the change alike on every node that gets it, so that one node can vouch for the others.
+    change: str = ""
+    declared: str | None = None
+    was_running: bool = True
+    was_new: bool = False
+    # The PCI addresses of the GPUs that worked when the work began.
+    healthy_before: list[str] = dataclasses.field(default_factory=list)
+    evicting: bool = False
+    # Set while roles work on the node, whose GPUs nothing else may then touch.
+    idle_work: bool = False
+    reboots: int = 0
+    undoing: bool = False
+    # The phase of the backfill, if there has been one, and when it began.
+    backfill: str | None = None
+    backfill_since: int = 0
+    # The collector that listed the node when the work began.
+    listed_by: str | None = None
+
+
+@dataclass(frozen=True)
+class Rejection:
+    """A change that was rolled back. Trying it again would close the node for nothing."""
+
+    # The fingerprint of the configuration. Empty where roles had worked on the node, which no configuration shows.
+    target: str
+    at: int
+    reason: str
+    # The fingerprint of the variables, and the files and roles that the change was to.
+    declared: str | None = None
+    concerns: list[str] = dataclasses.field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class State:
+    closure: Closure | None = None
+    # The last verified files. Set from just before new ones go in until those are verified or rolled back.
+    rollback: dict[str, str] | None = None
+    rejection: Rejection | None = None
+    cordon: Cordon | None = None
+    # Kept for a node that waits for its turn.
+    restart_requested: bool = False
+    # The last change that passed verification.
+    verified: str | None = None
+    # A run that began before this time leaves the node alone.
+    last_run: float = 0
+
+
+def load() -> State:
+    text = read_text(paths.STATE)
+    return State() if text is None else parse(text)
+
+
+def parse(text: str) -> State:
+    remedy = "Move it away and run the site playbook, which works out from the node what is still owed."
+    with reading(paths.STATE, text, VERSION, remedy) as stored:
+        closure, rollback, rejection = stored["closure"], stored["rollback"], stored["rejection"]
+        return State(
+            Closure(**closure) if closure else None,
+            None if rollback is None else dict(rollback),
+            Rejection(**rejection) if rejection else None,
+            Cordon(**stored["cordon"]) if stored.get("cordon") else None,
+            **{key: stored[key] for key in ("restart_requested", "verified", "last_run") if key in stored},
+        )
+
+
+def save(state: State) -> None:
+    write_atomically(paths.STATE, record_text(VERSION, dataclasses.asdict(state)))
+
+
+def update(**changes: Any) -> State:
+    """The caller holds the lock."""
+    before = load()
+    after = dataclasses.replace(before, **changes)
+    if after != before:
+        save(after)
+    return after
+
+
+@contextlib.contextmanager
+def locked(lock: Path | None = None) -> Iterator[None]:
+    """One run at a time changes a node. Only root can open the lock, so no job can hold it."""
+    lock = lock or paths.LOCK
+    make_directory(paths.STATE_DIR)
+    descriptor = os.open(lock, os.O_WRONLY | os.O_CREAT, 0o600)
+    try:
+        if not poll(lambda: _try_lock(descriptor), bool, _LOCK_SECONDS):
+            raise Failure(
+                Problem(
+                    "node_locked",
+                    f"Another run has been changing this node for more than {_LOCK_SECONDS} seconds.",
+                    f"Let it finish, or find it with `fuser {lock}`.",
+                )
+            )
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def locked_unless(check_mode: bool) -> contextlib.AbstractContextManager[None]:
+    return contextlib.nullcontext() if check_mode else locked()
+
+
+def _try_lock(descriptor: int) -> bool:
+    # Unlike flock, lockf is not inherited by a forked GPU probe, which may hang for good.
+    try:
+        fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return False
+    return True

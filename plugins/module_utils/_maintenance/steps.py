@@ -1,0 +1,174 @@
+"""The steps of a change, as the startd_* modules offer them: their options in, their results out."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from .._condor import installation
+from .._condor.config import read_config
+from .._condor.startd import running_startd
+from .._selftest.selftest import SELFTEST_OPTIONS, Settings
+from .._system.errors import Failure, Problem
+from .._system.polling import poll
+from . import backfill, config_files, cordon, cost, idle_work, recovery, selftest_gate, state
+from .assessment import Assessment, Wishes, assess, standing_problems
+from .reconfig import apply_without_restart
+from .restart import begin_idle_steps, closure_for, restart_when_idle
+from .slot_preview import preview_slots
+from .target import Declaration
+
+DECLARATION_OPTIONS: dict[str, Any] = {
+    "declaration": {
+        "type": "dict",
+        "default": {},
+        "options": {
+            **{name: {"type": "dict", "default": {}} for name in ("files", "attributes", "idle_steps")},
+            "declared": {"type": "str"},
+            "selftest": {
+                "type": "dict",
+                "default": {},
+                "options": {"enabled": {"type": "bool", "default": True}, **SELFTEST_OPTIONS},
+            },
+        },
+    }
+}
+_COLLECTOR_SECONDS = 30
+_VACATE_SECONDS = 60
+
+
+def declaration_from(options: Mapping[str, Any]) -> Declaration:
+    given = options["declaration"]
+    declaration = Declaration(**{**given, "selftest": Settings(**given["selftest"])})
+    if declaration.selftest.enabled:
+        declaration.selftest.validate()
+    unknown = sorted(set(declaration.files) - set(config_files.DECLARABLE))
+    if unknown:
+        remedy = f"Use {' or '.join(config_files.DECLARABLE)}."
+        raise Failure(Problem("bad_variable", f"files has the unknown name {unknown[0]}.", remedy))
+    return declaration
+
+
+def configure(declaration: Declaration, wishes: Wishes, check_mode: bool) -> dict[str, Any]:
+    """Installs the files unless they need a restart. Check mode shows them either way."""
+    if check_mode and not installation.is_complete():
+        return {"changed": True, "diff": config_files.diff(declaration.texts), "plan": None}
+    with state.locked_unless(check_mode):
+        found = assess(declaration, wishes)
+        slots = preview_slots(found)
+        diff, noted = _target_diff(found), _with_notes(found, wishes)
+        applies = found.cost_of_files == cost.RECONFIG or (found.cost_of_files == cost.NONE and bool(diff))
+        shows = bool(diff or found.changes) if check_mode else applies
+        has_notes = noted != found.state
+        if has_notes and not check_mode:
+            cordon.enforce(noted)
+        found = dataclasses.replace(found, state=noted)
+        if applies and not check_mode:
+            found = apply_without_restart(found)
+    plan = {**found.report(*standing_problems(found)), "applies_now": check_mode and (applies or has_notes)}
+    return {"changed": shows or has_notes, "diff": diff if shows else [], "plan": {**plan, "slots": slots}}
+
+
+def _with_notes(found: Assessment, wishes: Wishes) -> state.State:
+    """What the node must know even if it does not get its turn in this run."""
+    return dataclasses.replace(
+        found.state,
+        rejection=None if found.may_forget_failure(wishes.retry) else found.state.rejection,
+        restart_requested=wishes.restart or found.state.restart_requested,
+    )
+
+
+class Closing(NamedTuple):
+    restart: bool
+    evict_after: int | None
+    backfill: bool
+    due: bool
+
+
+def close(declaration: Declaration, run: float | None, terms: Closing, check_mode: bool) -> dict[str, Any]:
+    with state.locked_unless(check_mode):
+        if idle_work.is_superseded(run, state.load()):
+            return {"changed": False, "diff": [], "closed": False}
+        found = assess(declaration, Wishes(restart=terms.restart, retry=True, rehearse=False))
+        if found.cost != cost.RESTART:
+            # Only a rehearsal shows that discovery works again.
+            found = assess(declaration, Wishes(retry=True))
+        if found.cost != cost.RESTART:
+            # Another run has done the work since this one planned.
+            return {"changed": False, "diff": [], "closed": False}
+        closure = closure_for(found, terms.restart, terms.evict_after)
+        closed = dataclasses.replace(found.state, closure=closure, last_run=run or found.state.last_run)
+        diff = config_files.diff(cordon.files_for(closed))
+        if check_mode:
+            return {"changed": bool(diff), "diff": diff, "closed": True}
+        changed = cordon.enforce(closed)
+        closure = selftest_gate.note_faults_before(found, closure)
+        state.update(closure=closure)
+        changed |= _steer_backfill(closure, terms)
+        return {"changed": changed, "diff": diff, "closed": True}
+
+
+def _steer_backfill(closure: state.Closure, terms: Closing) -> bool:
+    if not (terms.backfill or closure.backfill):
+        return False
+    config = read_config()
+    steered = backfill.advanced(closure, running_startd(config), terms.backfill, terms.due)
+    if steered == closure:
+        return False
+    cordon.enforce(dataclasses.replace(state.load(), closure=steered))
+    if steered.backfill == backfill.ENDING:
+        # Most jobs leave at once, and the node need not then stand idle until the next run.
+        poll(lambda: cordon.is_idle(config), bool, _VACATE_SECONDS)
+    return True
+
+
+def await_idle(declaration: Declaration, run: float | None, wait: float, check_mode: bool) -> dict[str, Any]:
+    idle = cordon.is_idle(read_config()) if check_mode else begin_idle_steps(declaration, run, wait)
+    return {"changed": idle, "idle": idle}
+
+
+def reopen(declaration: Declaration, run: float | None, check_mode: bool) -> dict[str, Any]:
+    """Only if nothing is owed that the node was closed for."""
+    with state.locked_unless(check_mode):
+        found = assess(declaration, Wishes(retry=True, rehearse=False))
+        changed = found.closed and found.cost != cost.RESTART and not found.foreign_changes
+        changed = changed and not idle_work.is_superseded(run, found.state)
+        reopened = dataclasses.replace(found.state, closure=None, last_run=run or found.state.last_run)
+        diff = config_files.diff(cordon.files_for(reopened)) if changed else []
+        if changed and not check_mode:
+            cordon.enforce(reopened)
+            found = assess(declaration, Wishes(retry=True, rehearse=False))
+    return {"changed": changed, "diff": diff, "plan": found.report(*standing_problems(found))}
+
+
+def restart(declaration: Declaration, run: float | None, wait: float, check_mode: bool) -> dict[str, Any]:
+    diff = config_files.diff(declaration.texts) if declaration.texts else []
+    if check_mode:
+        found = assess(declaration, Wishes(retry=True))
+        restarted = found.closed and cordon.is_idle(found.target.config)
+    else:
+        restarted, found = restart_when_idle(declaration, run, wait)
+    problems = standing_problems(found, _COLLECTOR_SECONDS if restarted else 0)
+    return {"changed": restarted, "diff": diff if restarted else [], "plan": found.report(*problems)}
+
+
+def roll_back(declaration: Declaration, run: float | None, reason: str, check_mode: bool) -> dict[str, Any]:
+    """After a step on the idle node has failed. A restart that fails has rolled back by itself."""
+    with state.locked_unless(check_mode):
+        closure = state.load().closure
+        changed = bool(closure and (closure.idle_work or closure.undoing) and idle_work.may_work(run))
+        problems = [cordon.still_closed(closure)] if closure else []
+        if closure and changed and not check_mode:
+            if not closure.undoing:
+                closure = recovery.reject(declaration, closure, reason, target="", retest=True)
+            problems = recovery.roll_back(declaration, closure)
+    return {
+        "changed": changed,
+        "outcome": [str(problem) for problem in problems],
+        "needs_reboot": any(problem.code == recovery.UNFINISHED for problem in problems),
+    }
+
+
+def _target_diff(found: Assessment) -> list[dict[str, str]]:
+    return config_files.diff(found.target.stamped_files) if found.target.files else []

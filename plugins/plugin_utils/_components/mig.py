@@ -1,0 +1,128 @@
+"""Decides what the mig role has to do on a node."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils._mig import declaration, planning
+from ...module_utils._mig.driver import PYNVML_MISSING
+from ...module_utils._mig.record import Record
+from ...module_utils._system.errors import Failure, Problem
+from .component import CallError, Component, Planning
+from .installation import Installation, known_platform
+from .mig_guard import mig_cards, slices_at_risk
+from .plan import RolePlan
+from .starter_settings import lacks_programs
+
+_SLICING_MENDS = ("mig_no_instances", "mig_change_pending")
+_PYNVML_BROKEN = Problem(
+    "pynvml_unavailable",
+    "The node's pynvml cannot be imported or cannot load libnvidia-ml.so.1, and MIG is managed through it.",
+    "Run `python3 -c 'import pynvml; pynvml.nvmlInit()'` there to see why, and reinstall or remove it.",
+)
+
+
+@dataclass
+class MigPlan(RolePlan):
+    installations: list[Installation] = field(default_factory=list)
+    installs_support: bool = False
+    pynvml_from_pip: bool = False
+    records: bool = False
+
+
+def plan_mig(
+    node: Mapping[str, Any],
+    settings: Mapping[str, Any],
+    roles: Collection[str],
+    preview: Mapping[str, Any],
+    earlier: Mapping[str, Any],
+) -> MigPlan:
+    """`preview` is gpu_mig's result in check mode, or that of the task that skipped it.
+
+    `earlier` are the plans of the roles before this one.
+    """
+    if not settings["mig_layout"]:
+        return MigPlan(problems=[Problem(**problem) for problem in node["mig"]["if_undeclared"]])
+    plan = MigPlan()
+    _plan_support(plan, node, settings, roles)
+    if not node["gpu"]["driver"]["version"]:
+        return plan
+    try:
+        summary, problems = _estimate(node, settings) if preview.get("skipped") else _read(preview)
+    except Failure as failure:
+        # A driver that cannot be asked must not keep its successor out.
+        replaced = earlier.get("nvidia_driver", {}).get("idle_steps") and failure.problems[0].code == "mig_failed"
+        (plan.problems if replaced else plan.blockers).extend(failure.problems)
+        return plan
+
+    plan.problems += problems
+    if summary["to_change"]:
+        plan.idle_steps.append(f"set the MIG layout: {summary['goal']}")
+        plan.needs_reboot, plan.awaits_reboot = summary["needs_reboot"], summary["awaits_reboot"]
+        if plan.needs_reboot:
+            plan.problems += slices_at_risk(node, settings["mig_layout"], True, "The reboot")
+        faults = node["gpu"]["problems"]
+        plan.mends_gpus = any(one["code"] in _SLICING_MENDS and one["device"] in summary["to_change"] for one in faults)
+    elif not summary["recorded"]:
+        # The service that this starts is one of the node programs.
+        plan.records = plan.installs_support = True
+        plan.steps.append("record the MIG layout for the next boot")
+    return plan
+
+
+def _plan_support(plan: MigPlan, node: Mapping[str, Any], settings: Mapping[str, Any], roles: Collection[str]) -> None:
+    """startd_gpu takes these steps whenever it is in the run."""
+    source, steps = node["gpu"]["source"], []
+    lacks_pynvml = not node["python"]["has_pynvml"] and source != "pynvml"
+    if lacks_pynvml and not settings["gpufleet_install_packages"]:
+        plan.blockers.append(PYNVML_MISSING)
+    elif lacks_pynvml:
+        steps.append("install pynvml")
+    elif source == "nvidia-smi" and node["driver_links"]["done"]:
+        plan.blockers.append(_PYNVML_BROKEN)
+    elif source == "nvidia-smi":
+        steps.append("link the driver's libraries")
+    if lacks_programs(node, roles):
+        steps.append("install the node programs")
+    if "startd_gpu" in roles:
+        return
+
+    plan.steps += steps
+    plan.installs_support = bool(steps)
+    package, platform = settings["startd_gpu_pynvml_package"], known_platform(node["platform"])
+    plan.pynvml_from_pip = lacks_pynvml and not package
+    if lacks_pynvml and platform and (package or not node["python"]["has_pip"]):
+        advice = "Check the node's package sources, or put nvidia-ml-py in its image."
+        plan.installations.append(Installation("pynvml", platform.manager, [package or "python3-pip"], advice))
+
+
+def _read(preview: Mapping[str, Any]) -> tuple[Mapping[str, Any], list[Problem]]:
+    problems = [Problem(**problem) for problem in preview.get("problems", [])]
+    if "plan" in preview:
+        return preview["plan"], problems
+    unexpected = Problem(
+        "mig_failed", f"gpu_mig failed: {preview.get('msg')}", "Run with -vvv, and report it as a bug."
+    )
+    raise Failure(*(problems or [unexpected]))
+
+
+def _estimate(node: Mapping[str, Any], settings: Mapping[str, Any]) -> tuple[Mapping[str, Any], list[Problem]]:
+    """From nvidia-smi's facts, so that check mode names the cost on a node that has no pynvml yet."""
+    found = planning.plan(declaration.parse(settings["mig_layout"]), mig_cards(node["gpu"]), Record(), None)
+    return {**found.summary(), "recorded": True}, [one for one in found.problems if one.code != "mig_unchecked"]
+
+
+def _plan(planning: Planning) -> MigPlan:
+    node, layout = planning.node, planning.settings["mig_layout"]
+    can_ask = layout and node["gpu"]["source"] == "pynvml"
+    try:
+        preview = planning.preview("gpu_mig", {"layout": layout}) if can_ask else {"skipped": True}
+    except CallError as error:
+        preview = error.answer  # the plan turns its problems into blockers
+    earlier = {role: vars(plan) for role, plan in planning.earlier.items()}
+    return plan_mig(node, planning.settings, planning.roles, preview, earlier)
+
+
+COMPONENT = Component("mig", _plan)

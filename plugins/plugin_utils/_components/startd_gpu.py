@@ -1,0 +1,152 @@
+"""Decides what the startd_gpu role has to do on a node, and the values for its template."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils._condor.classad import split_list
+from ...module_utils._condor.config import Config, Setting, config_literal
+from ...module_utils._condor.discovery import PROGRAM
+from ...module_utils._condor.inventory_source import split_command
+from ...module_utils._condor.traps import environment_trap
+from ...module_utils._condor.version import Version, parse_version
+from ...module_utils._maintenance import config_files
+from ...module_utils._system import paths
+from ...module_utils._system.errors import Problem
+from ...module_utils._system.files import digest
+from .._policy.plan import Policy, plan_policy, raw_lines, what_to_observe
+from .component import Component, Planning, Settings
+from .node_programs import program_sources
+from .plan import RolePlan
+from .templates import render
+
+OLDEST_RELEASE = Version(23, 0, 0)
+_LINKING_MENDS = ("nvml_library_missing", "probe_unavailable")
+
+
+@dataclass
+class StartdGpuPlan(RolePlan):
+    packages: list[str] = field(default_factory=list)
+    uses_apt: bool = False
+    pynvml_from_pip: bool = False
+    policy: Policy = field(default_factory=Policy)
+    raw_lines: str = ""
+    keeps_site_environment: bool = False
+    has_monitor: bool = False
+    adds_resource_name: bool = False
+    offline_aliases: list[str] = field(default_factory=list)
+    attribute_literals: dict[str, str] = field(default_factory=dict)
+    health_period: int | None = None
+    health_publisher: str = str(paths.HEALTH_PUBLISHER)
+    needs_support: bool = False
+    changes_timer: bool = False
+
+
+def plan_startd_gpu(node: Mapping[str, Any], settings: Mapping[str, Any]) -> StartdGpuPlan:
+    installed = node["htcondor"] or {"site_settings": {}, "traps": [], "offline_aliases": [], "version": None}
+    site = Config(
+        Setting(**one) for one in (*installed["site_settings"].values(), *installed.get("policy_settings", ()))
+    )
+    environment = site.get("ENVIRONMENT_FOR_AssignedGPUs")
+    resource_names = split_list(site.value("MACHINE_RESOURCE_NAMES").lower())
+    plan = StartdGpuPlan(
+        problems=[_overridden(Problem(**trap)) for trap in installed["traps"]] + _replaced_inventory(site),
+        blockers=_release_problems(installed["version"]) + _knob_clashes(site, settings["startd_gpu_attributes"]),
+        raw_lines=raw_lines(settings),
+        keeps_site_environment=bool(
+            environment and environment.file and environment.value and not environment_trap(environment)
+        ),
+        has_monitor="gpus_monitor" in split_list(site.value("STARTD_CRON_JOBLIST").lower()),
+        adds_resource_name=bool(resource_names) and "gpus" not in resource_names,
+        offline_aliases=installed["offline_aliases"],
+        attributes=settings["startd_gpu_attributes"],
+        attribute_literals={name: config_literal(value) for name, value in settings["startd_gpu_attributes"].items()},
+    )
+    plan.policy = plan_policy(node, site, settings, plan)
+    _plan_support(plan, node, settings)
+    plan.needs_support = bool(plan.steps)
+    _plan_health(plan, node, settings)
+    return plan
+
+
+def _plan_health(plan: StartdGpuPlan, node: Mapping[str, Any], settings: Mapping[str, Any]) -> None:
+    if plan.policy.offers_gpus:
+        plan.health_period = settings["startd_gpu_health_period"] if settings["startd_gpu_health"] else None
+        # Our own layouts outlast a lost GPU.
+        moot = ("slots_count_gpus",) if plan.policy.layout.types else ()
+        plan.problems += [Problem(**found) for found in node["health"]["problems"] if found["code"] not in moot]
+    period = plan.health_period
+    plan.changes_timer = node["health"]["timer"] != {"installed": period is not None, "period": period}
+    if plan.changes_timer:
+        plan.steps.append(f"check the GPUs' health every {period} seconds" if period else "remove the health check")
+
+
+def _plan_support(plan: StartdGpuPlan, node: Mapping[str, Any], settings: Mapping[str, Any]) -> None:
+    faults = [Problem(**problem) for problem in node["gpu"]["problems"]]
+    if plan.policy.offers_gpus and node["gpu"]["status"] == "unavailable" and not node["health"]["all_faults_known"]:
+        plan.gpu_blockers += faults
+
+    if not node["python"]["has_pynvml"] and settings["gpufleet_install_packages"]:
+        package = settings["startd_gpu_pynvml_package"]
+        plan.uses_apt = "debian" in (node["platform"]["id"], *node["platform"]["like"])
+        plan.pynvml_from_pip = not package
+        plan.packages = [package] if package else [] if node["python"]["has_pip"] else ["python3-pip"]
+        plan.steps.append("install pynvml")
+        plan.mends_gpus = any(fault.code == "probe_unavailable" for fault in faults)
+    if not node["driver_links"]["done"]:
+        plan.steps.append("link the driver's libraries for discovery")
+        cause = node["driver_links"]["problem"]
+        plan.problems += [Problem(cause["code"], cause["message"], "None needed: site mends this.")] if cause else []
+        plan.mends_gpus |= all(fault.code in _LINKING_MENDS for fault in plan.gpu_blockers)
+    if node["programs"] != digest(program_sources()):
+        plan.steps.append("install the discovery guard and the other node programs")
+
+
+def _replaced_inventory(site: Config) -> list[Problem]:
+    inventory = site.get("MACHINE_RESOURCE_INVENTORY_GPUs")
+    if not inventory or not inventory.value or "".join(split_command(inventory.value)[:1]).endswith(PROGRAM):
+        return []
+    message = f"{inventory.where}: the site's own inventory program, {inventory.value}, is not run."
+    return [_overridden(Problem("inventory_replaced", message, "Delete the line."))]
+
+
+def _overridden(problem: Problem) -> Problem:
+    return Problem(problem.code, f"{problem.message} The collection's configuration overrides it.", problem.remedy)
+
+
+def _release_problems(installed: str | None) -> list[Problem]:
+    version = parse_version(installed)
+    if not version or version >= OLDEST_RELEASE:
+        return []
+    message = f"HTCondor {version} is installed; the collection configures {OLDEST_RELEASE} and later."
+    return [Problem("htcondor_too_old", message, "Drain the node and upgrade HTCondor first.")]
+
+
+def _knob_clashes(site: Config, attributes: Mapping[str, Any]) -> list[Problem]:
+    """An attribute takes its value from the knob of the same name, so it must not be one that means something else."""
+    advertised = split_list(site.value("STARTD_ATTRS").lower())
+    return [
+        Problem(
+            "bad_variable",
+            f"startd_gpu_attributes[{name!r}] would replace the setting {setting.name} ({setting.where}).",
+            "Choose another name.",
+        )
+        for name in attributes
+        for setting in [site.get(name)]
+        if setting and name.lower() not in advertised
+    ]
+
+
+def _plan(planning: Planning) -> StartdGpuPlan:
+    plan = plan_startd_gpu(planning.node, planning.settings)
+    plan.files = {name: render("startd_gpu", name, plan) for name in (config_files.EXTRA, config_files.STARTD)}
+    return plan
+
+
+def _observe(settings: Settings) -> dict[str, Any]:
+    return {"knobs": list(settings["startd_gpu_attributes"]), "policy": what_to_observe(settings)}
+
+
+COMPONENT = Component("startd_gpu", _plan, _observe)

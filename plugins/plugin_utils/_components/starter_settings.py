@@ -1,0 +1,35 @@
+"""What the plans of container_runtime and job_wrappers both ask of a node."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from ...module_utils._condor.config import Setting
+from ...module_utils._system.errors import Problem
+from ...module_utils._system.files import digest
+from .node_programs import program_sources
+
+
+def site_setting(node: Mapping[str, Any], knob: str) -> Setting | None:
+    """None unless one of the site's files gives the knob a value."""
+    found = node["htcondor"]["site_settings"].get(knob) if node["htcondor"] else None
+    return Setting(**found) if found and found["file"] and found["value"] else None
+
+
+def starter_overrides(node: Mapping[str, Any], *knobs: str) -> list[Problem]:
+    return [
+        Problem(
+            "config_overridden",
+            f"{setting.where} sets {setting.name}, which beats the collection's {knob}.",
+            f"Write it as {knob}, which the collection builds on.",
+        )
+        for knob in knobs
+        for setting in [site_setting(node, f"STARTER.{knob}")]
+        if setting
+    ]
+
+
+def lacks_programs(node: Mapping[str, Any], roles: Collection[str]) -> bool:
+    """startd_gpu, which comes first, installs them whenever it is in the run."""
+    return "startd_gpu" not in roles and bool(node["programs"] != digest(program_sources()))
