@@ -13,7 +13,7 @@ from ..module_utils._system.errors import Failure
 from ..plugin_utils._awx.api import Api
 from ..plugin_utils._awx.declaration import declare
 from ..plugin_utils._awx.loading import Loader
-from ..plugin_utils._plain import plain
+from ..plugin_utils._data import plain
 
 _ENTRIES = {"type": "list", "elements": "dict", "default": []}
 _OPTIONS = {

@@ -68,7 +68,7 @@ def test_a_new_layout_waits_for_the_job_on_a_slice(lab, node):
     while_waiting = []
 
     def release_once_the_run_waits(line):
-        if ": Wait for jobs]" in line and not while_waiting:
+        if ": Wait for the node's jobs]" in line and not while_waiting:
             while_waiting.append((slices(node), held.is_alive()))
             held.release()
 

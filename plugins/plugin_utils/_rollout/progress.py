@@ -126,7 +126,7 @@ class Overview:
         waits = [describe_job(job) for job in jobs[:_MOST_JOBS_NAMED]]
         waits += [f"{len(jobs) - _MOST_JOBS_NAMED} more"] if len(jobs) > _MOST_JOBS_NAMED else []
         waits += [f"a drain ({standing.drain_reason})"] if standing.drain_reason else []
-        return f"; it {'evicts' if standing.get('evicting') else 'waits for'} {'; '.join(waits)}" if waits else ""
+        return f"; it {'evicts' if standing.evicting else 'waits for'} {'; '.join(waits)}" if waits else ""
 
 
 def name_list(names: Sequence[str], most: int = _MOST_NAMED) -> str:
