@@ -50,7 +50,10 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         else:
             return {"changed": False, **dataclasses.asdict(passes.begin(fleet, time.time()))}
         statistics = {"data": {"gpufleet_rollout": orders.stats}, "per_host": False, "aggregate": False}
-        return {"changed": False, **dataclasses.asdict(orders), "ansible_stats": statistics}
+        result = {"changed": False, **dataclasses.asdict(orders), "ansible_stats": statistics}
+        if given["step"] == "conclude":
+            result["explained"] = [name for name, one in fleet.standings.items() if one.outcome == FAILED]
+        return result
 
 
 def _standings(variables: Mapping[str, Any]) -> dict[str, Standing]:

@@ -63,6 +63,11 @@ lines:
   returned: success
   type: list
   elements: str
+explained:
+  description: The failed hosts whose causes RV(lines) give.
+  returned: with O(step=conclude)
+  type: list
+  elements: str
 stats:
   description: The progress in figures.
   returned: success

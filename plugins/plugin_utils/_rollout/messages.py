@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from .progress import name_list
 from .standing import FAILED, Standing
@@ -36,6 +36,15 @@ def grouped_messages(standings: Mapping[str, Standing]) -> list[str]:
     ]
 
 
+def by_hosts(said: Mapping[str, Sequence[str]]) -> list[str]:
+    """Each message once, after the hosts that share it."""
+    speakers: Speakers = {}
+    for host, lines in said.items():
+        for line in lines:
+            speakers.setdefault(line, []).append(host)
+    return _lines(speakers, "", len(speakers))
+
+
 def _with_remedy(kind: tuple[str, str], speakers: Speakers, most: int) -> list[str]:
     head, remedy = kind
     return [*_lines(speakers, f"{head} " if head else "", most), *([f"  {remedy}"] if remedy else [])]
@@ -45,4 +54,4 @@ def _lines(speakers: Speakers, head: str, most: int) -> list[str]:
     commonest = sorted(speakers.items(), key=lambda item: -len(item[1]))
     lines = [f"{name_list(hosts, _MOST_NAMED)}: {head}{message}" for message, hosts in commonest[:most]]
     rest = list(dict.fromkeys(host for _message, hosts in commonest[most:] for host in hosts))
-    return lines + ([f"{name_list(rest, _MOST_NAMED)}: {head}The like, in other words."] if rest else [])
+    return lines + ([f"{name_list(rest, _MOST_NAMED)}: {head}More of the same kind."] if rest else [])
