@@ -44,7 +44,9 @@ options:
         type: dict
         default: {}
       idle_steps:
-        description: For each role of the run, a list of what it has yet to do on an idle node.
+        description:
+          - For each role of the run, a list of what it has yet to do on an idle node.
+          - A step has an C(id), which is compared, and a C(text), which is only shown. A plain string serves as both.
         type: dict
         default: {}
       declared:

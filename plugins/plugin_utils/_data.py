@@ -8,6 +8,8 @@ import typing
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
+from ..module_utils._protocol.step import Step
+
 T = TypeVar("T")
 
 _hints = functools.cache(typing.get_type_hints)
@@ -27,13 +29,20 @@ def from_data(kind: type[T], data: Mapping[str, Any]) -> T:
 
 
 def with_data(function: Callable[..., Any]) -> Callable[..., Any]:
-    """The same function, taking and returning mappings where it has dataclasses."""
+    """The same function, taking and returning mappings where it has dataclasses. A step is returned as its text."""
 
     def call(*arguments: Any) -> Any:
         result = function(*map(_value, _hints(function).values(), arguments))
-        return dataclasses.asdict(result) if dataclasses.is_dataclass(result) else result  # type: ignore[arg-type]
+        if not dataclasses.is_dataclass(result):
+            return result
+        return dataclasses.asdict(result, dict_factory=_mapping_or_text)  # type: ignore[arg-type]
 
     return call
+
+
+def _mapping_or_text(fields: list[tuple[str, Any]]) -> Any:
+    mapping = dict(fields)
+    return mapping["text"] if mapping.keys() == _hints(Step).keys() else mapping
 
 
 def _value(hint: Any, value: Any) -> Any:
@@ -41,7 +50,7 @@ def _value(hint: Any, value: Any) -> Any:
     if value is None:
         return None
     if isinstance(hint, type) and dataclasses.is_dataclass(hint):
-        return from_data(hint, value)
+        return Step.from_option(value) if hint is Step else from_data(hint, value)
     if len(arguments) == 2 and arguments[1] is type(None):
         # A task that was skipped has left an empty mapping.
         is_record = dataclasses.is_dataclass(arguments[0])

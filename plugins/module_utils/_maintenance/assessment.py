@@ -13,19 +13,18 @@ from .._condor.startd import Startd, collector_problem, running_startd
 from .._gpu.survey import survey
 from .._health import health_gate
 from .._installation import firewall
+from .._protocol.step import Step
 from .._selftest import selftest
 from .._system.errors import Failure, Problem
 from .._system.files import digest
 from .._system.polling import poll
-from . import config_files, cordon, cost, state, status
+from . import config_files, cordon, cost, owed_restarts, state, status
 from .cost import Change
 from .membership import changes_membership
 from .state import Rejection
 from .target import Declaration, Target, build_target
 
 PROBE_SECONDS = 60
-REQUESTED = "restart as requested"
-REDISCOVER = "take the inventory again, now that discovery works"
 _GATE_SECONDS = 20
 _APART_FROM_FILES = ("htcondor", "nvidia_driver", "mig")
 
@@ -37,6 +36,15 @@ class Wishes:
     restart: bool = False
     retry: bool = False
     rehearse: bool = True
+
+
+@dataclass(frozen=True)
+class _StepChange(Change):
+    step_id: str
+
+
+def _change_for(step: Step) -> Change:
+    return _StepChange(cost.RESTART, step.text, step.id)
 
 
 @dataclass(frozen=True)
@@ -59,7 +67,12 @@ class Assessment:
         if self.state.closure and self.state.closure.work_begun:
             return []
         steps = [step for role in _APART_FROM_FILES for step in self.declaration.idle_steps.get(role, ())]
-        return [change for change in self.changes if change.what in (*steps, REQUESTED)]
+        return self.changes_for(*steps, owed_restarts.REQUESTED)
+
+    def changes_for(self, *steps: Step) -> list[Change]:
+        """Those of the steps that are among the changes."""
+        ids = {step.id for step in steps}
+        return [change for change in self.changes if isinstance(change, _StepChange) and change.step_id in ids]
 
     @property
     def cost_of_files(self) -> str:
@@ -89,7 +102,7 @@ class Assessment:
         # The steps that are done no longer show.
         if closure and closure.idle_work and closure.declared == self.declaration.declared:
             return closure.change
-        steps = sorted(step for steps in self.declaration.idle_steps.values() for step in steps)
+        steps = sorted(step.id for step in self.declaration.all_idle_steps)
         return digest([steps, self.target.config.startup_fingerprint(), self.target.files.get(config_files.POOL)])
 
     @property
@@ -125,7 +138,7 @@ class Assessment:
         now = status.describe(self.state, self.startd)
         return {
             "cost": self.cost,
-            "changes": [dataclasses.asdict(change) for change in self.changes],
+            "changes": [{"cost": change.cost, "what": change.what} for change in self.changes],
             "foreign_changes": [dataclasses.asdict(change) for change in foreign],
             "closed": self.closed,
             "change": self.change,
@@ -145,16 +158,16 @@ def assess(declaration: Declaration, wishes: Wishes) -> Assessment:
     with cordon.saying_if_closed(remembered.closure):
         target = build_target(declaration, survey(PROBE_SECONDS))
         startd = running_startd(target.config)
-        changes = [Change(cost.RESTART, step) for steps in declaration.idle_steps.values() for step in steps]
+        changes = [_change_for(step) for step in declaration.all_idle_steps]
         changes += cost.owed_changes(target, startd, remembered)
         if startd and changes_membership(target):
             changes.append(Change(cost.RESTART, "change the pool or its security"))
         if startd and remembered.cordon and not cordon.holds(startd):
             changes.append(Change(cost.RECONFIG, "restore the administrator's cordon"))
-        requested = wishes.restart or remembered.restart_requested
-        owed_restart = REQUESTED if requested else remembered.closure and remembered.closure.owed_restart
-        if owed_restart:
-            changes.append(Change(cost.RESTART, owed_restart))
+        if wishes.restart or remembered.restart_requested:
+            changes.append(_change_for(owed_restarts.REQUESTED))
+        elif remembered.closure and remembered.closure.owed_restart:
+            changes.append(_change_for(owed_restarts.by_id(remembered.closure.owed_restart)))
         assessment = Assessment(declaration, target, startd, remembered, changes)
         if wishes.rehearse and not assessment.is_undoing:
             assessment = _rehearse_discovery(assessment)
@@ -216,7 +229,7 @@ def _rehearse_discovery(assessment: Assessment) -> Assessment:
         return assessment
     if assessment.cost == cost.RESTART:
         return assessment
-    recovered = Change(cost.RESTART, REDISCOVER)
+    recovered = _change_for(owed_restarts.REDISCOVER)
     return dataclasses.replace(assessment, changes=[*assessment.changes, recovered])
 
 

@@ -10,7 +10,7 @@ from .._condor import daemons
 from .._gpu.survey import survey
 from .._system.errors import Failure, Problem, RebootNeeded
 from .._system.process import excerpt
-from . import config_files, cordon, cost, listing, reversible, selftest_gate, state, verification
+from . import config_files, cordon, cost, listing, owed_restarts, reversible, selftest_gate, state, verification
 from .assessment import PROBE_SECONDS, Assessment
 from .reconfig import restore, rolled_back
 from .startd_start import restart_startd
@@ -29,7 +29,7 @@ def reject(declaration: Declaration, closure: state.Closure, reason: str, target
         declared=declaration.declared,
         concerns=[name for name in closure.waiting_for if declaration.covers(name)],
     )
-    owed = selftest_gate.OWED if retest or closure.idle_work else "finish rolling back"
+    owed = owed_restarts.SELFTEST.id if retest or closure.idle_work else owed_restarts.ROLLBACK.id
     closure = dataclasses.replace(closure, reason=f"failed: {rejection.reason}", owed_restart=owed, undoing=True)
     state.update(closure=closure, rejection=rejection, restart_requested=False)
     return closure
@@ -86,7 +86,7 @@ def _why_not_as_before(declaration: Declaration, closure: state.Closure, pool_ch
         return "The collector does not list the node on it either."
     node = Assessment(installed, target, startd, state.load(), [])
     in_service = advertised & set(target.hardware.usable_ids())
-    if closure.owed_restart == selftest_gate.OWED and selftest_gate.new_faults(
+    if closure.owed_restart == owed_restarts.SELFTEST.id and selftest_gate.new_faults(
         node, in_service, target.config, closure
     ):
         return "The self-test fails on it too."
@@ -94,7 +94,7 @@ def _why_not_as_before(declaration: Declaration, closure: state.Closure, pool_ch
 
 
 def _stay_closed(closure: state.Closure) -> list[Problem]:
-    owed = selftest_gate.OWED if closure.owed_restart == selftest_gate.OWED else None
+    owed = owed_restarts.SELFTEST.id if closure.owed_restart == owed_restarts.SELFTEST.id else None
     state.update(rollback=None, last_run=time.time())
     _show(at_rest(closure, owed_restart=owed))
     return [cordon.still_closed(closure)]

@@ -19,10 +19,10 @@ from .._system import paths
 from .._system.errors import Failure, Problem
 from .._system.polling import poll
 from .._system.process import run_system
-from . import config_files, cordon, cost, idle_work, recovery, remains, removal_rules, state
+from . import config_files, cordon, cost, idle_work, owed_restarts, recovery, remains, removal_rules, state
 from .assessment import Assessment
 from .reconfig import VERIFIED_FILES
-from .removal_plan import DECLARATION, RESTART_OWED, SETTINGS, Removal, Wishes, is_on_node, look
+from .removal_plan import DECLARATION, SETTINGS, Removal, Wishes, is_on_node, look
 from .removal_rules import REMOVAL
 from .restart import closure_for
 from .startd_start import restart_startd
@@ -103,7 +103,7 @@ def _remove_from_idle_node(found: Removal, closure: state.Closure, wishes: Wishe
         raise Failure(*problems, *_roll_back(recovery.reject(DECLARATION, closure, reason, site, retest=False)))
 
     # From here on there is no way back but the site playbook.
-    state.update(closure=dataclasses.replace(closure, owed_restart=RESTART_OWED), rollback=None)
+    state.update(closure=dataclasses.replace(closure, owed_restart=owed_restarts.AFTER_REMOVAL.id), rollback=None)
     notes = _take_off_parts(found)
     if any(part.outdates_startd for part in found.remains.parts):
         _start_on_site_config(found, pool_changes)

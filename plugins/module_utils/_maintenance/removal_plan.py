@@ -21,7 +21,7 @@ from .._packages.managers import find_manager
 from .._selftest.selftest import Settings
 from .._system import paths
 from .._system.errors import Failure, Problem
-from . import config_files, cordon, cost, remains, removal_rules, state
+from . import config_files, cordon, cost, owed_restarts, remains, removal_rules, state
 from .assessment import PROBE_SECONDS, Assessment
 from .cost import Change
 from .remains import Remains
@@ -32,7 +32,6 @@ from .target import Declaration, Target
 DECLARATION = Declaration({}, {}, {}, Settings(enabled=False), declared=REMOVAL)
 # All but the cordon, which keeps the node closed to the end.
 SETTINGS = tuple(name for name in config_files.NAMES if name not in (config_files.CORDON, config_files.FAILURE))
-RESTART_OWED = "restart the startd after a removal that was cut short"
 
 
 @dataclass(frozen=True)
@@ -114,7 +113,9 @@ def _with_collection(remembered: state.State, wishes: Wishes) -> Removal:
     startd = running_startd(current) if current else None
 
     closure = remembered.closure
-    is_half_done = remembered.rollback is not None or bool(closure and closure.owed_restart == RESTART_OWED)
+    is_half_done = remembered.rollback is not None or bool(
+        closure and closure.owed_restart == owed_restarts.AFTER_REMOVAL.id
+    )
     has_settings = bool(config_files.read_installed(SETTINGS))
     # Where someone has stopped HTCondor, no job can run, and it stays stopped.
     is_off = not site or (not startd and (not find_daemons().master or was_stopped_by_hand()))

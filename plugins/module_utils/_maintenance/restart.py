@@ -18,6 +18,7 @@ from . import (
     cost,
     idle_work,
     listing,
+    owed_restarts,
     recovery,
     reversible,
     selftest_gate,
@@ -25,7 +26,7 @@ from . import (
     status,
     verification,
 )
-from .assessment import REDISCOVER, REQUESTED, Assessment, Wishes, assess
+from .assessment import Assessment, Wishes, assess
 from .reconfig import VERIFIED_FILES
 from .startd_start import restart_startd
 from .target import Declaration
@@ -51,7 +52,7 @@ def closure_for(node: Assessment, restart_requested: bool, evict_after: int | No
     waiting = [name for name, text in node.declaration.texts.items() if installed.get(name) != text]
     reasons = [change.what for change in node.changes if change.cost == cost.RESTART]
     # Remembered, since the steps that follow do not rehearse discovery while jobs run.
-    owed_restart = REDISCOVER if REDISCOVER in reasons else closure.owed_restart
+    owed_restart = owed_restarts.REDISCOVER.id if node.changes_for(owed_restarts.REDISCOVER) else closure.owed_restart
     worked_on = closure.waiting_for if closure.idle_work else []
     overdue = evict_after is not None and time.time() >= closure.since + evict_after
     return dataclasses.replace(
@@ -59,7 +60,7 @@ def closure_for(node: Assessment, restart_requested: bool, evict_after: int | No
         reason="maintenance: " + "; ".join(reasons),
         declaration=node.declaration.fingerprint,
         waiting_for=sorted({*waiting, *node.declaration.roles_with_idle_steps, *node.foreign_changes, *worked_on}),
-        owed_restart=REQUESTED if restart_requested else owed_restart,
+        owed_restart=owed_restarts.REQUESTED.id if restart_requested else owed_restart,
         change=node.change,
         declared=node.declaration.declared,
         # While someone else's drain lasts, an eviction would gain nothing.
@@ -77,7 +78,7 @@ def begin_idle_steps(declaration: Declaration, run: float | None, wait: float) -
         node = assess(declaration, Wishes(retry=True, rehearse=False))
         closure = dataclasses.replace(
             _begin_work(node, remembered.closure),
-            owed_restart="restart and verify after work on the idle node",
+            owed_restart=owed_restarts.AFTER_IDLE_WORK.id,
             idle_work=True,
         )
         cordon.enforce(dataclasses.replace(remembered, closure=closure))

@@ -14,7 +14,6 @@ from .._system.errors import Problem
 from . import backfill, config_files, cost, state
 from .assessment import Assessment
 
-OWED = "pass the self-test"
 _KNOBS = {APPTAINER: "SINGULARITY", DOCKER: "DOCKER"}
 
 

@@ -34,7 +34,7 @@ class Closure:
     served: list[str]
     # Files and roles. Only a run that declares one can tell whether its change still stands.
     waiting_for: list[str]
-    # A restart that nothing on the node would show to be owed.
+    # The id of one of `owed_restarts`.
     owed_restart: str | None
     # For each GPU that was tested before the work began, the runtimes in which it did not pass.
     faults_before: dict[str, list[str]] = dataclasses.field(default_factory=dict)

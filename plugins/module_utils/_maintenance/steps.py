@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from .._condor import installation
 from .._condor.config import read_config
 from .._condor.startd import running_startd
+from .._protocol.step import Step
 from .._selftest.selftest import SELFTEST_OPTIONS, Settings
 from .._system.errors import Failure, Problem
 from .._system.polling import poll
@@ -40,7 +41,12 @@ _VACATE_SECONDS = 60
 
 def declaration_from(options: Mapping[str, Any]) -> Declaration:
     given = options["declaration"]
-    declaration = Declaration(**{**given, "selftest": Settings(**given["selftest"])})
+    try:
+        idle_steps = {role: list(map(Step.from_option, steps or ())) for role, steps in given["idle_steps"].items()}
+    except KeyError as error:
+        message = f"A step in idle_steps has no {error}."
+        raise Failure(Problem("bad_variable", message, "Give each step as a string, or with id and text.")) from error
+    declaration = Declaration(**{**given, "idle_steps": idle_steps, "selftest": Settings(**given["selftest"])})
     if declaration.selftest.enabled:
         declaration.selftest.validate()
     unknown = sorted(set(declaration.files) - set(config_files.DECLARABLE))

@@ -20,6 +20,7 @@ from .._condor.traps import find_traps
 from .._gpu.model import GpuReport
 from .._health import gpu_record, offline
 from .._health.gpu_record import Card
+from .._protocol.step import Step
 from .._selftest.selftest import Settings
 from .._system import paths
 from .._system.errors import Failure, Problem
@@ -39,7 +40,7 @@ class Declaration:
 
     files: Mapping[str, str | None]
     attributes: Mapping[str, Any]
-    idle_steps: Mapping[str, Sequence[str]]
+    idle_steps: Mapping[str, Sequence[Step]]
     selftest: Settings = field(default_factory=Settings)
     # The fingerprint of the variables that all this comes from.
     declared: str | None = None
@@ -52,12 +53,16 @@ class Declaration:
         return [role for role, steps in self.idle_steps.items() if steps]
 
     @property
+    def all_idle_steps(self) -> list[Step]:
+        return [step for steps in self.idle_steps.values() for step in steps]
+
+    @property
     def texts(self) -> dict[str, str]:
         return {name: text for name, text in self.files.items() if text is not None}
 
     @property
     def fingerprint(self) -> str:
-        return digest([self.texts, self.idle_steps])
+        return digest([self.texts, {role: [step.id for step in steps] for role, steps in self.idle_steps.items()}])
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,7 @@ class Plan:
         return [target for target in self.targets if not target.is_met]
 
     def summary(self) -> dict[str, Any]:
-        """`goal` names no GPU and nothing of the present, so that it is the same on all nodes of a kind."""
+        """`goal` goes into a step's id: it is the same on all nodes of a kind, and keeps its notation."""
         goals = Counter((target.wanted.describe(), target.wanted.name) for target in self.targets)
         parts = [f"{layout} on {count} {name}" for (layout, name), count in sorted(goals.items())]
         return {

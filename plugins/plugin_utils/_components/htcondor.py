@@ -13,6 +13,7 @@ from ...module_utils._installation.credentials import password_path
 from ...module_utils._maintenance import config_files
 from ...module_utils._packages import staging
 from ...module_utils._packages.model import fits
+from ...module_utils._protocol.step import Step
 from ...module_utils._system.errors import Problem
 from .component import Component, Planning, Settings
 from .installation import Installation, Platform, Repository, known_platform
@@ -122,7 +123,8 @@ def _plan_version(
     staged = package and package["staged"]
     if staged and staged["stage"] in staging.UNFINISHED:
         plan.version = staged["request"]
-        plan.idle_steps.append(f"finish installing HTCondor {staged['version']}")
+        version = staged["version"]
+        plan.idle_steps.append(Step(f"htcondor.finish:{version}", f"finish installing HTCondor {version}"))
     elif wanted and package and fits(package["version"], wanted):
         plan.version = wanted
         plan.steps += [] if package["held"] else ["hold HTCondor's package"]
@@ -133,7 +135,7 @@ def _plan_version(
         deleted = staged["deletes"] if is_fetched and "deletes" in staged else config_loss.known_deletions(wanted)
         plan.blockers += config_loss.problems(wanted, deleted, package["site_files"])
         if is_fetched:
-            plan.idle_steps.append(f"install HTCondor {staged['version']}")
+            plan.idle_steps.append(_install_step(staged["version"]))
             if staged["no_way_back"]:
                 message = (
                     f"No repository still has {', '.join(staged['no_way_back'])}, so a failure could not be undone."
@@ -141,16 +143,20 @@ def _plan_version(
                 plan.problems.append(Problem("htcondor_no_way_back", message, "Put that version in a repository."))
             return
         if staged and staged["stage"] == staging.MADE:
-            plan.idle_steps.append(f"install HTCondor {wanted}")
+            plan.idle_steps.append(_install_step(wanted))
             return
         source = _installation(known, settings, platforms)
         # apt refuses two sources with different keys for one address.
         if source.repository and source.repository.url not in package["repositories"]:
             plan.installation = replace(source, packages=[])
         plan.steps.append(f"download HTCondor {wanted}")
-        plan.idle_steps.append(f"install HTCondor {wanted}")
+        plan.idle_steps.append(_install_step(wanted))
     elif wanted and not fits(node["htcondor"]["version"] or "", wanted):
         plan.blockers.append(NOT_PACKAGED)
+
+
+def _install_step(version: str) -> Step:
+    return Step(f"htcondor.install:{version}", f"install HTCondor {version}")
 
 
 def _upgrade_obstacles(node: Mapping[str, Any], settings: Mapping[str, Any]) -> list[Problem]:

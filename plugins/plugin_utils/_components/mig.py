@@ -9,6 +9,7 @@ from typing import Any
 from ...module_utils._mig import declaration, planning
 from ...module_utils._mig.driver import PYNVML_MISSING
 from ...module_utils._mig.record import Record
+from ...module_utils._protocol.step import Step
 from ...module_utils._system.errors import Failure, Problem
 from .component import CallError, Component, Planning
 from .installation import Installation, known_platform
@@ -59,7 +60,7 @@ def plan_mig(
 
     plan.problems += problems
     if summary["to_change"]:
-        plan.idle_steps.append(f"set the MIG layout: {summary['goal']}")
+        plan.idle_steps.append(Step(f"mig.layout:{summary['goal']}", f"set the MIG layout: {summary['goal']}"))
         plan.needs_reboot, plan.awaits_reboot = summary["needs_reboot"], summary["awaits_reboot"]
         if plan.needs_reboot:
             plan.problems += slices_at_risk(node, settings["mig_layout"], True, "The reboot")

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils._condor.classad import split_list
+from ...module_utils._protocol.step import Step
 from ...module_utils._system.errors import Problem
 
 
@@ -15,7 +16,7 @@ class RolePlan:
     # What the role's apply.yml will do. These disturb no job.
     steps: list[str] = field(default_factory=list)
     # What its apply_idle.yml will do, once the node is closed and its jobs have ended.
-    idle_steps: list[str] = field(default_factory=list)
+    idle_steps: list[Step] = field(default_factory=list)
     # Its configuration files by name. One that is None stays as it is.
     files: dict[str, str | None] = field(default_factory=dict)
     # What the machine ad must show once the role's files are in effect.

@@ -47,7 +47,7 @@ class Course:
 
     @property
     def idle_steps(self) -> list[str]:
-        return [step for steps in self.declaration.idle_steps.values() for step in steps]
+        return [step.text for step in self.declaration.all_idle_steps]
 
 
 def plan_course(
@@ -73,11 +73,9 @@ def plan_course(
     # Only HTCondor can show that a node is idle.
     obstacle = reboot_obstacle(node, settings) if node["htcondor"] or needs_htcondor else "by hand"
     withheld = {role: plan for role, plan in plans.items() if plan.needs_reboot and obstacle}
-    idle_steps: dict[str, list[str]] = {
-        role: [] if role in withheld else plan.idle_steps for role, plan in plans.items()
-    }
+    idle_steps = {role: [] if role in withheld else plan.idle_steps for role, plan in plans.items()}
     busy_roles = [role for role, steps in idle_steps.items() if steps]
-    owed = [f"reboot, to {step} ({obstacle})" for plan in withheld.values() for step in plan.idle_steps]
+    owed = [f"reboot, to {step.text} ({obstacle})" for plan in withheld.values() for step in plan.idle_steps]
     half_done = node["idle_work"] and any(plan.awaits_reboot for plan in withheld.values())
     parked = bool(owed) and (half_done or node["gpu"]["status"] == "unavailable") and not node["undoing"]
     resumes = (node["idle_work"] or node["undoing"]) and not parked

@@ -59,7 +59,8 @@ def test_a_version_is_changed_only_when_asked_and_never_under_a_schedd():
     assert plan(**node).idle_steps == plan(**node, htcondor_package_version="24.0").idle_steps == []
 
     upgrade = plan(**node, htcondor_package_version="25.3.1")
-    assert (upgrade.idle_steps, upgrade.blockers) == (["install HTCondor 25.3.1"], [])
+    assert ([step.text for step in upgrade.idle_steps], upgrade.blockers) == (["install HTCondor 25.3.1"], [])
+    assert upgrade.idle_steps[0].id == "htcondor.install:25.3.1"
     assert (upgrade.installation.name, upgrade.installation.packages) == ("htcondor-25.x", [])
 
     node["installed"]["site_settings"]["DAEMON_LIST"] = {"value": "MASTER, schedd STARTD"}

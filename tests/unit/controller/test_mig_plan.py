@@ -204,7 +204,9 @@ def test_alone_it_installs_pynvml_and_names_the_cost_beforehand():
     found = role_plan(observed(enabled=True))
     assert found.steps == ["install pynvml", "install the node programs"]
     assert [(one.manager, one.packages) for one in found.installations] == [("dnf", ["python3-pip"])]
-    assert (found.idle_steps, found.mends_gpus) == ([f"set the MIG layout: 7 x 1g.5gb on 1 {A100}"], True)
+    [step] = found.idle_steps
+    assert (step.text, found.mends_gpus) == (f"set the MIG layout: 7 x 1g.5gb on 1 {A100}", True)
+    assert step.id == f"mig.layout:7 x 1g.5gb on 1 {A100}"
     assert role_plan(observed(), roles=["mig", "startd_gpu"]).steps == []
     assert [one.code for one in role_plan(observed(), gpufleet_install_packages=False).blockers] == [
         "pynvml_unavailable"

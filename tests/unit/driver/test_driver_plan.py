@@ -129,9 +129,11 @@ def test_a_working_driver_is_kept_unless_another_is_asked_for(variables):
 def test_a_change_of_flavour_keeps_the_version_and_a_change_of_version_the_flavour():
     other_flavour = plan(node(A100, installed=INSTALLED), modules="proprietary").work["request"]
     assert (other_flavour.version, other_flavour.kernel_part) == (INSTALLED, "nvidia-kernel-dkms")
-    assert plan(node(A100, installed=INSTALLED), version="580.9").idle_steps == [
-        "install NVIDIA driver 580.9 with the open modules"
-    ]
+    [step] = plan(node(A100, installed=INSTALLED), version="580.9").idle_steps
+    assert (step.id, step.text) == (
+        "driver.install:580.9:open:dkms",
+        "install NVIDIA driver 580.9 with the open modules",
+    )
 
 
 def test_secure_boot_and_a_runfile_are_named_before_the_node_is_closed():
@@ -142,7 +144,7 @@ def test_secure_boot_and_a_runfile_are_named_before_the_node_is_closed():
     by_runfile = node(A100, installed=INSTALLED, runfile=True, packages={}, kernel_part=None)
     assert "[driver_runfile]" in course(by_runfile, version="590").blockers
     kept = course(by_runfile)
-    assert (kept.blockers, [problem["code"] for problem in kept.problems]) == ("", ["driver_runfile"])
+    assert (kept.blockers, [problem.code for problem in kept.problems]) == ("", ["driver_runfile"])
 
 
 def test_a_running_kernel_without_headers_means_a_reboot_and_no_closing_without_one():
@@ -164,9 +166,8 @@ def test_a_running_kernel_without_headers_means_a_reboot_and_no_closing_without_
 
 def test_an_installation_that_was_cut_short_is_finished_whatever_is_asked_for_now():
     cut_short = {"request": "other", "stage": "begun", "disturbs": True, "version": "590.48.01"}
-    assert plan(node(A100, installed=INSTALLED, staged=cut_short)).idle_steps == [
-        "finish installing NVIDIA driver 590.48.01"
-    ]
+    [step] = plan(node(A100, installed=INSTALLED, staged=cut_short)).idle_steps
+    assert (step.id, step.text) == ("driver.finish:begun:590.48.01", "finish installing NVIDIA driver 590.48.01")
 
 
 def test_a_repository_that_the_site_has_is_not_added_again():

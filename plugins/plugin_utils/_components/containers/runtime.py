@@ -10,6 +10,7 @@ from ....module_utils._condor import runtimes
 from ....module_utils._condor.config import Setting, config_literal, escape
 from ....module_utils._containers.locations import CDI_SPEC
 from ....module_utils._maintenance import config_files
+from ....module_utils._protocol.step import Step
 from ....module_utils._system.errors import Failure, Problem
 from ..component import Component, Planning, Settings
 from ..installation import Installation
@@ -159,7 +160,7 @@ def _plan_docker(plan: ContainerRuntimePlan, node: Mapping[str, Any], settings: 
     if plan.starts_docker:
         plan.steps.append("configure and start Docker")
     elif not docker["configured"] or not docker["loaded"]:
-        plan.idle_steps.append("restart Docker with the merged daemon.json")
+        plan.idle_steps.append(Step("docker.restart", "restart Docker with the merged daemon.json"))
     if plan.admits_condor:
         plan.steps.append("let the condor user run Docker")
 

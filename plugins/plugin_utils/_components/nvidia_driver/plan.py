@@ -9,6 +9,7 @@ from typing import Any
 from ....module_utils._driver import setup
 from ....module_utils._driver.request import Request
 from ....module_utils._packages import staging
+from ....module_utils._protocol.step import Step
 from ....module_utils._system import paths
 from ....module_utils._system.errors import Failure, Problem
 from ..component import Component
@@ -82,7 +83,8 @@ def plan_nvidia_driver(
     lacks_fabric = has_fabric(node) and not driver["fabric_manager_runs"]
     plan.mends_gpus = (not cards.are_well(node["gpu"]) or lacks_fabric) and bool(plan.steps or plan.idle_steps)
     if not node["htcondor"] and plan.idle_steps and not plan.needs_reboot:
-        plan.steps, plan.idle_steps, plan.applies_at_once = plan.steps + plan.idle_steps, [], True
+        plan.steps += [step.text for step in plan.idle_steps]
+        plan.idle_steps, plan.applies_at_once = [], True
     return plan
 
 
@@ -125,26 +127,38 @@ def _plan_packages(
     if staged and staged["stage"] in staging.UNFINISHED:
         at_once = not (staged["disturbs"] and driver["loaded"])
         verb = "installing" if staged["stage"] == staging.BEGUN else "undoing"
-        (plan.steps if at_once else plan.idle_steps).append(f"finish {verb} NVIDIA driver {staged['version']}")
+        text = f"finish {verb} NVIDIA driver {staged['version']}"
+        if at_once:
+            plan.steps.append(text)
+        else:
+            plan.idle_steps.append(Step(f"driver.finish:{staged['stage']}:{staged['version']}", text))
         return
     if not wanted:
         return
-    modules = f"the {'prebuilt ' if wanted.request.prebuilt else ''}{wanted.modules} modules"
     if staged and staged["stage"] == staging.MADE and is_unverified:
-        plan.idle_steps.append(f"install NVIDIA driver {wanted.request.version} with {modules}")
+        plan.idle_steps.append(_install_step(wanted.request.version, wanted))
         return
     if staged and (staged["stage"], staged["request"]) != (staging.FETCHED, wanted.request.fingerprint):
         staged = None
-    name = f"NVIDIA driver {staged['version'] if staged else wanted.request.version} with {modules}"
+    version = staged["version"] if staged else wanted.request.version
     waits = driver["loaded"] and (staged["disturbs"] if staged else wanted.changes_files)
     if not staged or not waits:
         plan.installation = None if staged else wanted.installation
         verb = "install" if wanted.changes_files else "build" if wanted.builds_module else "complete"
-        plan.steps.append(f"{'download' if waits else verb} {name}: {wanted.why}")
+        plan.steps.append(f"{'download' if waits else verb} {_driver_name(version, wanted)}: {wanted.why}")
     if waits:
-        plan.idle_steps.append(f"install {name}")
+        plan.idle_steps.append(_install_step(version, wanted))
         brings_modules = wanted.request.headers or wanted.request.prebuilt
         plan.needs_reboot = bool(staged and brings_modules) and driver["running_kernel"] not in staged["kernels"]
+
+
+def _driver_name(version: str, wanted: Wanted) -> str:
+    return f"NVIDIA driver {version} with the {'prebuilt ' if wanted.request.prebuilt else ''}{wanted.modules} modules"
+
+
+def _install_step(version: str, wanted: Wanted) -> Step:
+    build = "prebuilt" if wanted.request.prebuilt else "dkms"
+    return Step(f"driver.install:{version}:{wanted.modules}:{build}", f"install {_driver_name(version, wanted)}")
 
 
 def _plan_files(plan: NvidiaDriverPlan, node: Mapping[str, Any]) -> None:
@@ -183,12 +197,13 @@ def _plan_reload(plan: NvidiaDriverPlan, node: Mapping[str, Any], present: Prese
     changes_files = bool(plan.idle_steps)
     if driver["options"] != setup.options_text(plan.work["parameters"]):
         parameters = " ".join(f"{name}={value}" for name, value in sorted(plan.work["parameters"].items()))
-        plan.idle_steps.append(f"reload the driver with {parameters or 'no parameters'}")
+        text = f"reload the driver with {parameters or 'no parameters'}"
+        plan.idle_steps.append(Step(f"driver.reload:{parameters}", text))
         changes_files = True
     # Only a module that matches the libraries is worth loading.
     is_outdated = seen["library_version"] in set(driver["modules"].values()) - {None, seen["loaded_version"]}
     if not changes_files and present and (is_outdated or driver["reload_owed"]):
-        plan.idle_steps.append(f"load NVIDIA driver {present.version}")
+        plan.idle_steps.append(Step(f"driver.load:{present.version}", f"load NVIDIA driver {present.version}"))
         plan.needs_reboot = driver["modules"][driver["running_kernel"]] != seen["library_version"]
     if plan.idle_steps:
         plan.work["load"] = False
@@ -215,7 +230,10 @@ def _plan_load(plan: NvidiaDriverPlan, driver: Mapping[str, Any], has_nouveau: b
     if driver["modules"][driver["running_kernel"]] and not has_nouveau:
         plan.steps.append("load the driver")
     elif driver["modules"][driver["boot_kernel"]]:
-        plan.idle_steps.append("free the cards from nouveau" if has_nouveau else "boot the kernel that has the driver")
+        if has_nouveau:
+            plan.idle_steps.append(Step("driver.free_from_nouveau", "free the cards from nouveau"))
+        else:
+            plan.idle_steps.append(Step("driver.boot_kernel", "boot the kernel that has the driver"))
         plan.needs_reboot = plan.awaits_reboot = True
 
 
