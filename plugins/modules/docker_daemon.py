@@ -12,6 +12,7 @@ author: gpufleet.htcondor maintainers (@gpufleet)
 description:
   - Merges settings into C(/etc/docker/daemon.json), once Docker has validated the result, and has Docker load them.
   - If Docker does not start with the new file, the previous one is put back.
+  - With O(run), a rollback of that run's change puts it back too.
 extends_documentation_fragment:
   - gpufleet.htcondor.startd_step
   - gpufleet.htcondor.startd_step.run
@@ -53,7 +54,9 @@ def apply(module: AnsibleModule) -> dict[str, Any]:
     if module.check_mode:
         return converge(module.params["settings"], module.params["restart"], check_mode=True)
     with idle_work.permit(module.params["run"]) as permitted:
-        return converge(module.params["settings"], module.params["restart"] and permitted, check_mode=False)
+        may_restart = module.params["restart"] and permitted
+        undoable = may_restart and module.params["run"] is not None
+        return converge(module.params["settings"], may_restart, check_mode=False, undoable=undoable)
 
 
 def main() -> None:

@@ -14,6 +14,11 @@ description:
 extends_documentation_fragment:
   - gpufleet.htcondor.startd_step
 options:
+  components:
+    description: More components to observe, with the options of each, by name.
+    type: dict
+    default: {}
+    version_added: 0.3.0
   knobs:
     description: More HTCondor settings to return in RV(node.htcondor).
     type: list
@@ -121,6 +126,9 @@ node:
     programs:
       description: The fingerprint of the installed node programs, or null.
       type: str
+    components:
+      description: What each of O(components) has found, by name.
+      type: dict
     driver_links:
       description: Whether the links to the driver's libraries are C(done), and the C(problem) that they would mend.
       type: dict
@@ -135,22 +143,12 @@ from ..module_utils._module import finish
 
 
 def report(module: AnsibleModule) -> dict[str, Any]:
-    given = module.params
-    return {
-        "changed": False,
-        "node": observe(
-            given["knobs"],
-            given["docker_settings"],
-            given["driver_services"],
-            given["htcondor_package"],
-            given["policy"],
-            given["central_manager"],
-        ),
-    }
+    return {"changed": False, "node": observe(module.params)}
 
 
 def main() -> None:
     options = {
+        "components": {"type": "dict", "default": {}},
         "knobs": {"type": "list", "elements": "str", "default": []},
         "docker_settings": {"type": "dict"},
         "htcondor_package": {"type": "bool", "default": False},

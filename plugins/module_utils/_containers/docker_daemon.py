@@ -43,14 +43,39 @@ def observe(settings: Mapping[str, Any]) -> dict[str, Any]:
     return found
 
 
-def converge(settings: Mapping[str, Any], may_restart: bool, check_mode: bool) -> dict[str, Any]:
-    """A daemon that runs is left alone, file and all, unless it may be restarted."""
+def converge(
+    settings: Mapping[str, Any], may_restart: bool, check_mode: bool, undoable: bool = False
+) -> dict[str, Any]:
+    """A daemon that runs is left alone, file and all, unless it may be restarted.
+
+    `undoable` says that somebody will verify the change, and then call confirm or undo.
+    """
     before, after = read_text(_CONFIG), _validated_text(settings, not check_mode)
     running = _is_running()
     changed = not running or (may_restart and (after is not None or not _has_loaded()))
     if changed and not check_mode:
-        _load(before, after, running)
+        _load(before, after, running, undoable)
     return {"changed": changed, "diff": [daemon_json.diff(before, after)] if changed and after else []}
+
+
+def undo() -> None:
+    """Takes back an unverified change of daemon.json, and restarts Docker. What the site has changed since stays."""
+    unverified = originals.load(originals.UNVERIFIED_DAEMON_JSON)
+    if unverified is None:
+        return
+    current = read_text(_CONFIG)
+    text = daemon_json.unmerged_text(current, unverified["before"], unverified["written"])
+    if text != current:
+        _UNLOADED.touch()
+        _write(text)
+    _set_record(originals.DAEMON_JSON, unverified["record"])
+    if owes_restart():
+        _restart_on("the previous")
+    confirm()
+
+
+def confirm() -> None:
+    originals.forget(originals.UNVERIFIED_DAEMON_JSON)
 
 
 def site_text() -> str | None:
@@ -67,11 +92,7 @@ def restore() -> None:
     if text != read_text(_CONFIG):
         _write(text)
     if owes_restart() and not runs_containers():
-        outcome = _restart()
-        if not outcome.ok:
-            message = f"Docker does not start on the site's own {_CONFIG}: systemctl {outcome.describe()}."
-            raise Failure(Problem("docker_failed", message, "See `journalctl -u docker`, mend the file and run again."))
-        _UNLOADED.unlink()
+        _restart_on("the site's own")
 
 
 def owes_restart() -> bool:
@@ -93,9 +114,14 @@ def runs_containers() -> bool:
     return not outcome.ok or bool(outcome.stdout.strip())
 
 
-def _load(before: str | None, after: str | None, was_running: bool) -> None:
+def _load(before: str | None, after: str | None, was_running: bool, undoable: bool) -> None:
     _UNLOADED.touch()
+    earlier = originals.load(originals.UNVERIFIED_DAEMON_JSON)
     if after is not None:
+        if undoable:
+            # An earlier change that was never verified is no state to go back to.
+            oldest = earlier or {"before": before, "record": originals.load(originals.DAEMON_JSON)}
+            originals.note(originals.UNVERIFIED_DAEMON_JSON, **{**oldest, "written": after})
         originals.note(originals.DAEMON_JSON, site=site_text(), written=after)
         _write(after)
     # The one moment when a reload can take a GPU from no job. It brings the CDI spec's drop-in into effect.
@@ -105,6 +131,7 @@ def _load(before: str | None, after: str | None, was_running: bool) -> None:
         log = run_system("journalctl", "--unit=docker", "--identifier=dockerd", "--lines=2", "--output=cat").stdout
         if after is not None:
             _write(before)
+            _set_record(originals.UNVERIFIED_DAEMON_JSON, earlier)
         recovered = was_running and after is not None and _restart().ok
         if recovered:
             _UNLOADED.unlink()
@@ -125,6 +152,21 @@ def _load(before: str | None, after: str | None, was_running: bool) -> None:
                 "Look for --config-file, --cdi-spec-dir or --feature in `systemctl cat docker`.",
             )
         )
+
+
+def _set_record(subject: str, found: Mapping[str, Any] | None) -> None:
+    if found is None:
+        originals.forget(subject)
+    else:
+        originals.note(subject, **found)
+
+
+def _restart_on(which: str) -> None:
+    outcome = _restart()
+    if not outcome.ok:
+        message = f"Docker does not start on {which} {_CONFIG}: systemctl {outcome.describe()}."
+        raise Failure(Problem("docker_failed", message, "See `journalctl -u docker`, mend the file and run again."))
+    _UNLOADED.unlink()
 
 
 def _write(text: str | None) -> None:

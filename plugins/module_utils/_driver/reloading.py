@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 from pathlib import Path
 
@@ -15,8 +16,6 @@ from . import kernels, setup, users
 _OWED = Path("/run/gpufleet-driver-reload-owed")
 _REFUSED = Path("/run/gpufleet-driver-reload-refused")
 MARKS = (_OWED, _REFUSED)
-# Units that make again what a new module lacks.
-_AFTERWARDS = ("gpufleet-mig.service",)
 _SERVICE_SECONDS = 900
 
 
@@ -85,7 +84,14 @@ def start_services(module_is_new: bool) -> None:
     if setup.wants_persistence():
         loading.turn_persistence_on()
     if module_is_new:
-        _systemctl("restart", *_AFTERWARDS)
+        _systemctl("restart", *_following_units())
+
+
+def _following_units() -> list[str]:
+    """Those of ours that start after the driver's unit. They make again what a new module lacks."""
+    follows = re.compile(rf"^After=.*{re.escape(setup.UNIT)}", re.MULTILINE)
+    units = setup.UNIT_FILE.parent.glob("gpufleet-*.service")
+    return sorted(unit.name for unit in units if follows.search(read_text(unit) or ""))
 
 
 def is_active(service: str) -> bool:

@@ -26,7 +26,6 @@ from .target import Declaration, Target, build_target
 
 PROBE_SECONDS = 60
 _GATE_SECONDS = 20
-_APART_FROM_FILES = ("htcondor", "nvidia_driver", "mig")
 
 
 @dataclass(frozen=True)
@@ -63,10 +62,10 @@ class Assessment:
 
     @property
     def changes_apart(self) -> list[Change]:
-        """Those that the declared files need not wait for. Docker's wrapper does wait for Docker's settings."""
+        """Those that the declared files need not wait for."""
         if self.state.closure and self.state.closure.work_begun:
             return []
-        steps = [step for role in _APART_FROM_FILES for step in self.declaration.idle_steps.get(role, ())]
+        steps = [step for step in self.declaration.all_idle_steps if not step.holds_files]
         return self.changes_for(*steps, owed_restarts.REQUESTED)
 
     def changes_for(self, *steps: Step) -> list[Change]:

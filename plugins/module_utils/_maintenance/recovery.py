@@ -6,11 +6,12 @@ import dataclasses
 import time
 from typing import Any
 
+from .._components import registry
 from .._condor import daemons
 from .._gpu.survey import survey
 from .._system.errors import Failure, Problem, RebootNeeded
 from .._system.process import excerpt
-from . import config_files, cordon, cost, listing, owed_restarts, reversible, selftest_gate, state, verification
+from . import config_files, cordon, cost, listing, owed_restarts, selftest_gate, state, verification
 from .assessment import PROBE_SECONDS, Assessment
 from .reconfig import restore, rolled_back
 from .startd_start import restart_startd
@@ -46,7 +47,7 @@ def roll_back(declaration: Declaration, closure: state.Closure) -> list[Problem]
     if previous is not None:
         restore(previous)
     try:
-        reversible.undo_all()
+        registry.undo_all()
     except RebootNeeded as need:
         _show(closure)
         remedy = "Reboot the node, or set gpufleet_allow_reboot, and run the playbook again."

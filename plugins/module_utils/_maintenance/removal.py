@@ -9,6 +9,7 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
+from .._components import leftovers, support
 from .._condor import daemons
 from .._condor.config import Config
 from .._condor.startd import Startd, collector_problem, try_query_startd
@@ -19,7 +20,7 @@ from .._system import paths
 from .._system.errors import Failure, Problem
 from .._system.polling import poll
 from .._system.process import run_system
-from . import config_files, cordon, cost, idle_work, owed_restarts, recovery, remains, removal_rules, state
+from . import config_files, cordon, cost, idle_work, owed_restarts, recovery, removal_rules, state
 from .assessment import Assessment
 from .reconfig import VERIFIED_FILES
 from .removal_plan import DECLARATION, SETTINGS, Removal, Wishes, is_on_node, look
@@ -90,7 +91,7 @@ def _remove_from_idle_node(found: Removal, closure: state.Closure, wishes: Wishe
     pool_changes = config_files.POOL in previous
     try:
         cordon.install_beside(dict.fromkeys(SETTINGS))
-        remains.unregister_links()
+        support.unregister_links()
         startd = _start_on_site_config(found, pool_changes)
         offered = cost.advertised_gpus(startd, found.node.target)
         problems = removal_rules.newly_broken(found.node.startd, startd)
@@ -105,7 +106,7 @@ def _remove_from_idle_node(found: Removal, closure: state.Closure, wishes: Wishe
     # From here on there is no way back but the site playbook.
     state.update(closure=dataclasses.replace(closure, owed_restart=owed_restarts.AFTER_REMOVAL.id), rollback=None)
     notes = _take_off_parts(found)
-    if any(part.outdates_startd for part in found.remains.parts):
+    if any(part.outdates_startd for part in found.leftovers.parts):
         _start_on_site_config(found, pool_changes)
     state.update(closure=dataclasses.replace(closure, owed_restart=None))
     return notes
@@ -115,7 +116,7 @@ def _remove_at_once(found: Removal) -> list[Problem]:
     """No startd runs, or nothing that is left matters to its jobs."""
     if config_files.read_installed(SETTINGS):
         # First, so that a startd which someone starts meanwhile names no program that is gone.
-        remains.delete([paths.HOOK, *(paths.CONFIG_DIR / name for name in SETTINGS)])
+        leftovers.delete([paths.HOOK, *(paths.CONFIG_DIR / name for name in SETTINGS)])
         daemons.reconfigure(daemons.find_daemons().master)
     return _take_off_parts(found)
 
@@ -137,9 +138,9 @@ def _roll_back(closure: state.Closure) -> list[Problem]:
 
 def _take_off_parts(found: Removal) -> list[Problem]:
     with state.locked(paths.PACKAGE_LOCK):
-        for part in found.remains.parts:
+        for part in found.leftovers.parts:
             part.take_off()
-    has_units = any(paths.MIG_UNIT.parent in path.parents for part in found.remains.parts for path in part.files)
+    has_units = any(leftovers.UNITS in path.parents for part in found.leftovers.parts for path in part.files)
     # A reload can take GPUs from running containers. Without one, systemd forgets our units at its next.
     if (found.needs_idle or (has_units and not found.node.startd)) and not docker_daemon.runs_containers():
         run_system("systemctl", "daemon-reload")
@@ -158,7 +159,7 @@ def _reopen_and_forget(site: Config | None) -> None:
         if not cordon.is_open(poll(lambda: try_query_startd(site), cordon.is_open, cordon.RECONFIG_SECONDS)):
             message = "The collection's configuration is gone, but the startd still shows it or does not answer."
             raise Failure(Problem("reopen_failed", message, f"Read {site.value('STARTD_LOG')}, then run again."))
-    remains.delete([paths.CONFIG_DIR, paths.REBOOTING, paths.STATE_DIR])
+    leftovers.delete([paths.CONFIG_DIR, paths.REBOOTING, paths.STATE_DIR])
 
 
 def _outcome(after: Removal) -> list[Problem]:

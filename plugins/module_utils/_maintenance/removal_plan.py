@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from .._components.leftovers import Leftovers, present
+from .._components.registry import find_leftovers
 from .._condor import installation
 from .._condor.config import Config, read_config
 from .._condor.daemons import find_daemons, was_stopped_by_hand
@@ -21,10 +23,9 @@ from .._packages.managers import find_manager
 from .._selftest.selftest import Settings
 from .._system import paths
 from .._system.errors import Failure, Problem
-from . import config_files, cordon, cost, owed_restarts, remains, removal_rules, state
+from . import config_files, cordon, cost, owed_restarts, removal_rules, state
 from .assessment import PROBE_SECONDS, Assessment
 from .cost import Change
-from .remains import Remains
 from .removal_rules import REMOVAL
 from .staging import site_config
 from .target import Declaration, Target
@@ -45,7 +46,7 @@ class Removal:
     """The target of `node` is the site's own configuration, which is empty on a machine without HTCondor."""
 
     node: Assessment
-    remains: Remains
+    leftovers: Leftovers
     site: Config | None
     needs_idle: bool = False
     notes: list[Problem] = dataclasses.field(default_factory=list)
@@ -57,10 +58,10 @@ class Removal:
     @property
     def diff(self) -> list[dict[str, str]]:
         """Names only, since some of the files are secrets."""
-        files = [*(path for part in self.remains.parts for path in part.files), *own_files()]
+        files = [*(path for part in self.leftovers.parts for path in part.files), *own_files()]
         listing = {"before": "".join(f"{path}\n" for path in files), "after": ""}
         headers = dict.fromkeys(("before_header", "after_header"), "the collection's files")
-        return [*[{**headers, **listing}] * bool(files), *(part.diff for part in self.remains.parts if part.diff)]
+        return [*[{**headers, **listing}] * bool(files), *(part.diff for part in self.leftovers.parts if part.diff)]
 
     def report(self, *problems: Problem, worked: bool = False) -> dict[str, Any]:
         """A `plan` like that of any change, so that the same rollout can carry it."""
@@ -80,11 +81,11 @@ class Removal:
 
 
 def own_files() -> list[Path]:
-    return remains.present(paths.HOOK, paths.CONFIG_DIR, paths.STATE_DIR)
+    return present(paths.HOOK, paths.CONFIG_DIR, paths.STATE_DIR)
 
 
 def is_on_node() -> bool:
-    return bool(own_files() or remains.find(None).parts)
+    return bool(own_files() or find_leftovers(None).parts)
 
 
 def look(wishes: Wishes) -> Removal:
@@ -101,15 +102,15 @@ def _without_collection() -> Removal:
     try:
         site = read_config() if installation.is_complete() else None
     except Failure as failure:
-        return Removal(_assess(None, state.State(), []), Remains(), None, notes=list(failure.problems))
+        return Removal(_assess(None, state.State(), []), Leftovers(), None, notes=list(failure.problems))
     startd = try_query_startd(site) if site and find_daemons().startd else None
-    return Removal(dataclasses.replace(_assess(site, state.State(), []), startd=startd), Remains(), site)
+    return Removal(dataclasses.replace(_assess(site, state.State(), []), startd=startd), Leftovers(), site)
 
 
 def _with_collection(remembered: state.State, wishes: Wishes) -> Removal:
     site = site_config() if installation.is_complete() else None
     _refuse_obstacles(remembered, site, wishes)
-    found, current = remains.find(site), read_config() if site else None
+    found, current = find_leftovers(site), read_config() if site else None
     startd = running_startd(current) if current else None
 
     closure = remembered.closure

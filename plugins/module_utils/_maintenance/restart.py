@@ -6,6 +6,7 @@ import dataclasses
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+from .._components import registry
 from .._condor.config import read_config
 from .._health.offline import offline_addresses
 from .._installation.credentials import drop_unused_passwords
@@ -20,7 +21,6 @@ from . import (
     listing,
     owed_restarts,
     recovery,
-    reversible,
     selftest_gate,
     state,
     status,
@@ -172,7 +172,7 @@ def _change(before: Assessment, closure: state.Closure) -> None:
         closure = recovery.reject(before.declaration, closure, reason, target.fingerprint, retest=bool(faults))
         raise Failure(*problems, *faults, *recovery.roll_back(before.declaration, closure))
 
-    reversible.confirm_all()
+    registry.confirm_all()
     drop_unused_passwords(target.config)
     waiting = recovery.at_rest(closure, waiting_for=before.foreign_changes, owed_restart=None, work_begun=False)
     cordon.enforce(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -13,8 +14,12 @@ class Step:
     id: str
     # Only shown.
     text: str
+    # The declared configuration is of no use without it, so even what needs no restart waits.
+    holds_files: bool = False
 
     @classmethod
-    def from_option(cls, given: str | Mapping[str, str]) -> Step:
+    def from_option(cls, given: str | Mapping[str, Any]) -> Step:
         """A plain string is its own id."""
-        return cls(given["id"], given["text"]) if isinstance(given, Mapping) else cls(given, given)
+        if isinstance(given, Mapping):
+            return cls(given["id"], given["text"], given.get("holds_files", False))
+        return cls(given, given)

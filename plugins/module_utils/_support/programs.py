@@ -16,23 +16,13 @@ from .._system.errors import Failure, Problem
 from .._system.files import digest, link_atomically, make_directory, read_text, write_atomically
 
 _PACKAGE = "gpufleet_node"
-_LAUNCHERS = {
-    paths.GUARD.name: "discovery_guard",
-    paths.HEALTH_CHECK.name: "health_check",
-    paths.HEALTH_PUBLISHER.name: "health_publisher",
-    paths.DOCKER_WRAPPER.name: "docker_wrapper",
-    paths.DRIVER_READY.name: "driver_ready",
-    paths.CDI_REFRESH.name: "cdi_refresh",
-    paths.MIG_RESTORE.name: "mig_restore",
-    paths.GPU_ENTER.name: "gpu_enter",
-}
 
 
 def installed_fingerprint() -> str | None:
     """Of the sources as they are on disk, so that a damaged copy is replaced. None if a launcher is not right."""
     if not is_in_exec_dir(paths.PROGRAMS):
         return None
-    if any(read_text(paths.PROGRAMS / name) != _launcher(module) for name, module in _LAUNCHERS.items()):
+    if any(read_text(path) != text for path, text in _launchers(paths.PROGRAMS).items()):
         return None
     package = paths.PROGRAMS / _PACKAGE
     return digest({str(path.relative_to(package)): read_text(path) for path in package.rglob("*.py")})
@@ -52,9 +42,9 @@ def install_programs(sources: Mapping[str, str]) -> None:
     umask = os.umask(0o022)
     compileall.compile_dir(folder, quiet=2)
     os.umask(umask)
-    for name, module in _LAUNCHERS.items():
-        write_atomically(folder / name, _launcher(module), 0o755)
-        _require_runnable(folder / name)
+    for path, text in _launchers(folder).items():
+        write_atomically(path, text, 0o755)
+        _require_runnable(path)
 
     # The last folder stays, since a program may be running from it right now.
     keep = {folder.resolve(), paths.PROGRAMS.resolve()}
@@ -64,6 +54,12 @@ def install_programs(sources: Mapping[str, str]) -> None:
         for old in parent.glob(f"{paths.PROGRAMS.name}-*"):
             if old.resolve() not in keep:
                 shutil.rmtree(old)
+
+
+def _launchers(folder: Path) -> dict[Path, str]:
+    """Each file in _programs is a program, and gives it its name: gpu_enter.py is gpu-enter."""
+    modules = sorted(path.stem for path in (folder / _PACKAGE).glob("_programs/*.py"))
+    return {folder / module.replace("_", "-"): _launcher(module) for module in modules}
 
 
 def _launcher(module: str) -> str:

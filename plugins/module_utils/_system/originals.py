@@ -17,6 +17,8 @@ from .records import reading, record_text
 VERSION = 1
 DAEMON_JSON, DOCKER_GROUP, SSH_LIBRARY_LINK, SIF_TEST = "daemon_json", "docker_group", "ssh_library_link", "sif_test"
 DRIVER_HOLDS, HTCONDOR_HOLDS = "driver_holds", "htcondor_holds"
+# There from a change on the idle node until it is confirmed or undone.
+UNVERIFIED_DAEMON_JSON = "unverified_daemon_json"
 UPDATE_HOLDS, FIREWALL = "update_holds", "firewall"
 
 

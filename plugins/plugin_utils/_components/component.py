@@ -43,8 +43,17 @@ class Component:
 
     name: str
     plan: Callable[[Planning], RolePlan]
-    # The options of node_info by which it has the node observed.
-    observe: Callable[[Settings], Mapping[str, Any]] = field(default=lambda _settings: {})
+    # The options for its Footprint's `observe`, whose answer is in the node's `components`. None asks for no look.
+    observe: Callable[[Settings], Mapping[str, Any] | None] = field(default=lambda _settings: None)
+    # Those of node_info's own options that it needs, such as `knobs`.
+    node_info_options: Callable[[Settings], Mapping[str, Any]] = field(default=lambda _settings: {})
     # What its argument spec cannot say of its variables.
     rules: Callable[[Settings], Iterable[Broken]] = field(default=lambda _settings: ())
     needs_htcondor: bool = True
+
+
+def what_to_observe(components: Sequence[Component], settings: Settings) -> dict[str, Any]:
+    """The options for node_info."""
+    options = {name: value for one in components for name, value in one.node_info_options(settings).items()}
+    wishes = {one.name: one.observe(settings) for one in components}
+    return {**options, "components": {name: wish for name, wish in wishes.items() if wish is not None}}

@@ -238,4 +238,4 @@ def _observe(settings: Settings) -> dict[str, Any]:
     }
 
 
-COMPONENT = Component("htcondor", _plan, _observe)
+COMPONENT = Component("htcondor", _plan, node_info_options=_observe)

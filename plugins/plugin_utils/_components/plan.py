@@ -10,9 +10,13 @@ from ...module_utils._condor.classad import split_list
 from ...module_utils._protocol.step import Step
 from ...module_utils._system.errors import Problem
 
+# What the support component installs, before any other's steps, if a plan needs it.
+PROGRAMS, PYNVML, DRIVER_LINKS = "programs", "pynvml", "driver_links"
+
 
 @dataclass
 class RolePlan:
+    needs: list[str] = field(default_factory=list)
     # What the role's apply.yml will do. These disturb no job.
     steps: list[str] = field(default_factory=list)
     # What its apply_idle.yml will do, once the node is closed and its jobs have ended.

@@ -149,4 +149,4 @@ def _observe(settings: Settings) -> dict[str, Any]:
     return {"knobs": list(settings["startd_gpu_attributes"]), "policy": what_to_observe(settings)}
 
 
-COMPONENT = Component("startd_gpu", _plan, _observe)
+COMPONENT = Component("startd_gpu", _plan, node_info_options=_observe)

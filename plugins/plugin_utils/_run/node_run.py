@@ -10,7 +10,7 @@ from ansible.errors import AnsibleConnectionFailure
 
 from ...module_utils._protocol.report import RESTART, Report
 from ...module_utils._protocol.status import RolloutStatus, Status
-from .._components.component import CallError, Planning
+from .._components.component import CallError, Planning, what_to_observe
 from .._components.plan import RolePlan
 from .._components.registry import COMPONENTS
 from .._data import from_data
@@ -59,8 +59,7 @@ class NodeRun:
     def plan(self, remote: Remote, secret: Secrets) -> None:
         """Observes the node, lets each component plan, and has the node say what that would cost."""
         components = [component for component in COMPONENTS if component.name in self.roles]
-        asked = {name: value for one in components for name, value in one.observe(self.settings).items()}
-        node = remote.call("node_info", asked)["node"]
+        node = remote.call("node_info", what_to_observe(components, self.settings))["node"]
         self.began = self.began or node["now"]
         self.course = plan_course(node, {}, self.gpus_only, self.settings)
         if self.course.pass_over:

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._containers.docker_arguments import Refusal
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._containers.locations import END_OF_SITE_OPTIONS
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._programs import docker_wrapper
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._programs.docker_wrapper import create_arguments
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._programs import gpufleet_docker
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._programs.gpufleet_docker import create_arguments
 
 FIRST, SECOND, SLICE = "GPU-aaaa1111-0000", "GPU-aaaa2222-0000", "MIG-cccc3333-0000"
 CONTROL = ["--device", "/dev/nvidiactl", "--device", "/dev/nvidia-uvm"]
@@ -124,9 +124,9 @@ def test_a_library_of_the_previous_driver_holds_a_gpu_job(tmp_path):
 )
 def test_an_image_name_is_an_option_in_no_command(monkeypatch, capsys, command):
     handed_over = []
-    monkeypatch.setattr(docker_wrapper.os, "readlink", lambda _link: "docker")
-    monkeypatch.setattr(docker_wrapper.os, "execv", lambda _program, words: handed_over.append(" ".join(words)))
-    assert docker_wrapper.main(command.format("--platform=x").split()) == 125
+    monkeypatch.setattr(gpufleet_docker.os, "readlink", lambda _link: "docker")
+    monkeypatch.setattr(gpufleet_docker.os, "execv", lambda _program, words: handed_over.append(" ".join(words)))
+    assert gpufleet_docker.main(command.format("--platform=x").split()) == 125
     assert "[image_invalid]" in capsys.readouterr().err
-    docker_wrapper.main(command.format("lab/job:1").split())
+    gpufleet_docker.main(command.format("lab/job:1").split())
     assert handed_over == [f"docker {command.format('lab/job:1')}"]

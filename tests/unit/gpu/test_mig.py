@@ -28,7 +28,7 @@ esac
 CALL = """
 import json
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import mig
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._programs import mig_restore
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._programs import gpufleet_mig
 try:
     print(json.dumps({call}))
 except mig.Failure as failure:
@@ -86,7 +86,7 @@ class Node:
         self.machine.describe(*self.gpus, **self.description)
         boot_id = self.machine.root / "boot_id"
         boot_id.write_text(boot_id.read_text() + "+")
-        return self.call("mig_restore.main([])")
+        return self.call("gpufleet_mig.main([])")
 
 
 @pytest.fixture
@@ -169,7 +169,7 @@ def test_the_boot_program_destroys_nothing_and_no_run_starts_it_under_a_job(node
     node.describe({"mig": {"instances": ["1g.5gb"]}}, {"model": "h100", "mig": {"enabled": False, "pending": False}})
     (node.disk / "run/gpufleet-mig.service").unlink()
     assert not node.apply({})["changed"]
-    assert node.call("mig_restore.main([])") == 0
+    assert node.call("gpufleet_mig.main([])") == 0
     assert node.layouts() == [{"1g.5gb": 1}, {"7g.80gb": 1}]
 
 
@@ -278,4 +278,4 @@ def test_a_record_that_cannot_be_read(node, text, code):
     (node.disk / "var/lib/gpufleet").mkdir()
     (node.disk / "var/lib/gpufleet/mig.json").write_text(text)
     assert node.apply({0: SEVEN})["failed"] == [code]
-    assert (node.call("mig_restore.main([])"), code in node.said) == (1, True)
+    assert (node.call("gpufleet_mig.main([])"), code in node.said) == (1, True)

@@ -4,12 +4,13 @@ import json
 
 import pytest
 
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._components import leftovers, registry, startd_gpu
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.classad import Ad
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.config import Config, Setting
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.startd import Startd
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._containers import daemon_json, docker_daemon
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._health.gpu_record import Card, Outage
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance import remains, removal_rules
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance import removal_rules
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance.state import (
     Closure,
     Cordon,
@@ -146,10 +147,10 @@ def test_only_holds_that_are_known_to_be_ours_are_released(records, monkeypatch)
     originals.note_holds(originals.DRIVER_HOLDS, Packages(libcuda1="580.95.05-1").installed())
     packages = Packages(libcuda1="580.95.05-1", nvidia_driver="580.95.05-1", condor="25.0.3-1", vim="9.1")
     originals.note_holds(originals.DRIVER_HOLDS, packages.installed())
-    monkeypatch.setattr(remains, "find_manager", lambda: packages)
+    monkeypatch.setattr(registry, "find_manager", lambda: packages)
 
-    found = remains.Remains()
-    remains._find_holds(found)
+    found = leftovers.Leftovers()
+    registry._find_holds(found)
     (part,), (note,) = found.parts, found.notes
     part.take_off()
     assert sorted(packages.held) == ["condor", "libcuda1", "vim"]
@@ -196,9 +197,9 @@ def test_a_slot_that_breaks_without_the_collection_undoes_the_removal():
 def test_the_health_timer_has_stopped_before_its_service_is_looked_for(tmp_path, monkeypatch):
     (tmp_path / "gpufleet-health@.timer").touch()
     commands = []
-    monkeypatch.setattr(remains, "_UNITS", tmp_path)
-    monkeypatch.setattr(remains, "run_system", lambda *command: commands.append(command[1:]))
-    found = remains.Remains()
-    remains._find_units(found)
+    monkeypatch.setattr(startd_gpu, "UNITS", tmp_path)
+    monkeypatch.setattr(leftovers, "run_system", lambda *command: commands.append(command[1:]))
+    found = leftovers.Leftovers()
+    startd_gpu.FOOTPRINT.leftovers(found)
     found.parts[0].action()
     assert commands[:2] == [("stop", "gpufleet-health@*.timer"), ("stop", "gpufleet-health@*.service")]

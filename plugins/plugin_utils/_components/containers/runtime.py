@@ -160,7 +160,8 @@ def _plan_docker(plan: ContainerRuntimePlan, node: Mapping[str, Any], settings: 
     if plan.starts_docker:
         plan.steps.append("configure and start Docker")
     elif not docker["configured"] or not docker["loaded"]:
-        plan.idle_steps.append(Step("docker.restart", "restart Docker with the merged daemon.json"))
+        # The Docker wrapper would hold every GPU job.
+        plan.idle_steps.append(Step("docker.restart", "restart Docker with the merged daemon.json", holds_files=True))
     if plan.admits_condor:
         plan.steps.append("let the condor user run Docker")
 
@@ -187,4 +188,4 @@ def observe_docker(settings: Settings) -> dict[str, Any]:
     return {"docker_settings": settings["container_runtime_docker_settings"]} if is_wanted else {}
 
 
-COMPONENT = Component("container_runtime", _plan, observe_docker)
+COMPONENT = Component("container_runtime", _plan, node_info_options=observe_docker)

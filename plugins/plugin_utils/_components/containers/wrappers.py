@@ -139,4 +139,4 @@ def _plan(planning: Planning) -> JobWrappersPlan:
     return plan
 
 
-COMPONENT = Component("job_wrappers", _plan, observe_docker)
+COMPONENT = Component("job_wrappers", _plan, node_info_options=observe_docker)

@@ -264,6 +264,6 @@ def _warnings(node: Mapping[str, Any], present: Present | None, has_nouveau: boo
 COMPONENT = Component(
     "nvidia_driver",
     plan=lambda planning: plan_nvidia_driver(planning.node, planning.settings, planning.roles),
-    observe=lambda settings: {"driver_services": settings["nvidia_driver_services"]},
+    node_info_options=lambda settings: {"driver_services": settings["nvidia_driver_services"]},
     needs_htcondor=False,
 )
