@@ -1,94 +1,97 @@
-"""What a converged `site` and an `audit` cost for each node, against as many `ping` tasks, on 2 and on 20 lab nodes."""
+"""What `site` costs the controller on converged hosts, beside the last release, and how that grows to 5,000 hosts.
+
+One lab node stands for all the hosts of a release: over SSH in the small fleets, and replayed in the large ones.
+"""
 
 from __future__ import annotations
 
 import json
-import resource
-import statistics
+import os
+import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from lab import Lab, LabError
+import yaml
 
-SMALL, LARGE = 2, 20
-# A run on the large fleet is an average already.
-ROUNDS = {SMALL: 3, LARGE: 1}
-MOST_CALLS = 15
+from lab import Lab, LabError, earlier_release, paths, playbook
+
+OVER_SSH, REPLAYED = (2, 12), (500, 5000)
+MOST_TASKS, MOST_LINES, MOST_CPU_RATIO, MOST_GROWTH, MOST_MIB = 5, 6, 0.33, 12, 2048
 
 
 @dataclass(frozen=True)
-class Settings:
-    forks: int = 20
-    pipelining: bool = True
-    verbosity: int = 0
+class Release:
+    node: str
+    env: dict[str, str]
 
 
 @dataclass(frozen=True)
 class Cost:
-    """For one node. The calls are counted only at a verbosity of 3."""
-
-    seconds: float
-    controller_cpu: float
-    calls: int
-
-
-def cost_of(lab: Lab, playbook: str | Path, size: int, settings: Settings) -> Cost:
-    with tempfile.TemporaryDirectory() as folder:
-        began, cpu_before = time.monotonic(), _children_cpu()
-        run = lab.playbook(
-            playbook,
-            hosts=",".join(node.name for node in lab.nodes[:size]),
-            extra_vars={"gpufleet_report_dir": folder, "ansible_pipelining": settings.pipelining},
-            verbosity=settings.verbosity,
-            # As on a site's controller, each run packs its modules afresh.
-            env={"ANSIBLE_FORKS": str(settings.forks), "GPUFLEET_LAB_PAYLOADS": f"{folder}/payloads"},
-        )
-        seconds, cpu = time.monotonic() - began, _children_cpu() - cpu_before
-    if run.rc != 0 or (playbook == "site" and any(recap.changed for recap in run.recap.values())):
-        raise LabError(run.output)
-    return Cost(seconds / size, cpu / size, run.remote_calls(lab.nodes[0].name))
+    cpu_seconds: float
+    peak_mib: float
+    tasks: int
+    lines: int
 
 
-def _children_cpu() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+def cost_of(release: Release, size: int, folder: Path, **host_variables: object) -> Cost:
+    """Each run packs its modules afresh, as on a site's controller."""
+    lab = yaml.safe_load(paths.INVENTORY.read_text())
+    variables = {**lab["lab"]["vars"], **lab["gpu_nodes"]["vars"], **lab["gpu_nodes"]["hosts"][release.node]}
+    variables |= {"ansible_host": release.node, **host_variables}
+    fleet = {"gpu_nodes": {"hosts": {f"gpu{number}": None for number in range(size)}, "vars": variables}}
+    (folder / "fleet.json").write_text(json.dumps(fleet))
+    env = {**playbook.environment(), **release.env, "REPLAY_FOLDER": str(folder), "ANSIBLE_FORKS": "5"}
+    env |= {"ANSIBLE_CALLBACK_PLUGINS": "", "ANSIBLE_CONNECTION_PLUGINS": str(Path(__file__).with_name("_plugins"))}
+    command = [
+        Path(sys.executable).with_name("ansible-playbook"),
+        "-i",
+        folder / "fleet.json",
+        "gpufleet.htcondor.site",
+    ]
+    with subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True) as process:
+        lines = [line for line in process.stdout or () if line.strip()]
+        _pid, status, usage = os.wait4(process.pid, 0)
+    if status or sum(" changed=0 " in line for line in lines) != size:
+        raise LabError("".join(lines[-60:]))
+    tasks = sum(line.startswith("TASK") for line in lines)
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, tasks, len(lines))
 
 
-def meets_targets(lab: Lab, playbook: str, pings: Path) -> bool:
-    calls = cost_of(lab, playbook, SMALL, Settings(verbosity=3)).calls
-    play = {"hosts": "{{ gpufleet_hosts }}", "become": True, "gather_facts": False}
-    pings.write_text(json.dumps([{**play, "tasks": [{"ansible.builtin.ping": {}}] * calls}]))
-    each = {}
-    for size in (SMALL, LARGE):
-        rounds = [[cost_of(lab, one, size, Settings()) for one in (playbook, pings)] for _round in range(ROUNDS[size])]
-        each[size], ping = (statistics.median(cost.seconds for cost in costs) for costs in zip(*rounds))
-        cpu = statistics.median(ours.controller_cpu for ours, _ping in rounds)
-        print(
-            f"{playbook}, {size} nodes, {calls} calls: {each[size]:.2f} s a node, {each[size] / ping:.1f} times "
-            f"ping's {ping:.2f} s; {cpu:.2f} s of the controller's CPU",
-            flush=True,
-        )
-    return calls <= MOST_CALLS and each[LARGE] <= each[SMALL]
+def further_host(release: Release, folder: Path) -> Cost:
+    small, large = (cost_of(release, size, folder) for size in OVER_SSH)
+    hosts = OVER_SSH[1] - OVER_SSH[0]
+    each = Cost((large.cpu_seconds - small.cpu_seconds) / hosts, 0, large.tasks, (large.lines - small.lines) // hosts)
+    print(f"{release.node}: {each.tasks} tasks; a further host takes {each.cpu_seconds:.2f} s, {each.lines} lines")
+    return each
+
+
+def measure(lab: Lab, folder: Path) -> bool:
+    earlier, today = Release("earlier", earlier_release.unpack(folder / "earlier")), Release("today", {})
+    for release in (earlier, today):
+        if (first := lab.playbook("site", hosts=release.node, env=release.env)).rc != 0:
+            raise LabError(first.output)
+    requests = lab.mirror_requests(lab.node(today.node))
+    before, now = further_host(earlier, folder), further_host(today, folder)
+    ratio, is_offline = now.cpu_seconds / before.cpu_seconds, lab.mirror_requests(lab.node(today.node)) == requests
+    print(f"CPU against {earlier_release.NAME}: {ratio:.2f} times (at most {MOST_CPU_RATIO})", flush=True)
+
+    cost_of(today, 1, folder, ansible_connection="record")
+    replayed = []
+    for size in REPLAYED:
+        replayed.append(cost := cost_of(today, size, folder, ansible_connection="replay", ansible_become=False))
+        print(f"{size} replayed hosts: {cost.cpu_seconds:.0f} s, largest process {cost.peak_mib:.0f} MiB", flush=True)
+    growth = replayed[1].cpu_seconds / replayed[0].cpu_seconds
+    print(f"growth: {growth:.1f} times (at most {MOST_GROWTH})")
+    is_quiet = now.tasks <= MOST_TASKS and now.lines <= MOST_LINES
+    return is_offline and is_quiet and ratio <= MOST_CPU_RATIO and growth <= MOST_GROWTH and cost.peak_mib < MOST_MIB
 
 
 def main() -> None:
     with Lab.start(Path(__file__).with_suffix(".yml")) as lab, tempfile.TemporaryDirectory() as folder:
-        first = lab.playbook("site")
-        if first.rc != 0:
-            raise LabError(first.output)
-        # A real node compiles each module afresh.
-        for node in lab.nodes:
-            node.run("rm /usr/lib/python3/dist-packages/lab_bytecode.pth")
-        requests = lab.mirror_requests()
-        met = [meets_targets(lab, playbook, Path(folder, "ping.yml")) for playbook in ("site", "audit")]
-        for settings in (Settings(forks=5), Settings(pipelining=False)):
-            cost = cost_of(lab, "site", LARGE, settings)
-            print(f"site, {settings}: {cost.seconds:.2f} s a node; {cost.controller_cpu:.2f} s of CPU", flush=True)
-        if not all(met) or lab.mirror_requests() != requests:
-            sys.exit("A run made too many calls, contacted a repository, or cost more a node in the larger fleet.")
+        if not measure(lab, Path(folder)):
+            sys.exit("A target was missed, or a converged node contacted a repository.")
 
 
 if __name__ == "__main__":

@@ -1,29 +1,11 @@
 ---
-# The lab for converged_fleet.py. Every role has something to look after.
+# The lab for converged_fleet.py, with a node for each release. Every role has something to look after.
 nodes:
-  n01: &node
+  today: &node
     containers: true
     hardware:
       gpus: [{model: a100, count: 4}]
-  n02: *node
-  n03: *node
-  n04: *node
-  n05: *node
-  n06: *node
-  n07: *node
-  n08: *node
-  n09: *node
-  n10: *node
-  n11: *node
-  n12: *node
-  n13: *node
-  n14: *node
-  n15: *node
-  n16: *node
-  n17: *node
-  n18: *node
-  n19: *node
-  n20: *node
+  earlier: *node
 vars:
   gpufleet_max_unavailable: 100%
   gpufleet_selftest: false

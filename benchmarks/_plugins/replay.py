@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,8 @@ from ansible.plugins.connection import local
 
 DOCUMENTATION = """
 name: replay
-short_description: Answer with the file $REPLAY_FOLDER/HOST.json
-description: For the audit's benchmark and tests.
+short_description: Answer with the file HOST.json in $REPLAY_FOLDER, or else with MODULE.json
+description: For benchmarks and tests.
 author: gpufleet.htcondor maintainers (@gpufleet)
 """
 
@@ -27,8 +28,14 @@ class Connection(local.Connection):  # type: ignore[misc]
     def get_option(self, option: str, hostvars: Any = None) -> Any:
         return True if option == "pipelining" else super().get_option(option, hostvars)
 
-    def exec_command(self, *_arguments: Any, **_options: Any) -> tuple[int, bytes, bytes]:
-        stored = Path(os.environ["REPLAY_FOLDER"], f"{self._play_context.remote_addr}.json").read_bytes()
+    @staticmethod
+    def module_in(payload: bytes | None) -> str:
+        found = re.search(rb"htcondor\.plugins\.modules\.(\w+)", payload or b"")
+        return found[1].decode() if found else "other"
+
+    def exec_command(self, _command: str, in_data: bytes | None = None, **_options: Any) -> tuple[int, bytes, bytes]:
+        own = Path(os.environ["REPLAY_FOLDER"], f"{self._play_context.remote_addr}.json")
+        stored = (own if own.exists() else own.with_stem(self.module_in(in_data))).read_bytes()
         if stored.startswith(b'{"unreachable"'):
             raise AnsibleConnectionFailure(json.loads(stored)["msg"])
         return 0, stored, b""

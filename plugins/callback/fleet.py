@@ -10,7 +10,7 @@ short_description: Show a run's progress and its summary, and nothing else
 version_added: 0.3.0
 author: gpufleet.htcondor maintainers (@gpufleet)
 description:
-  - For the C(site) and C(remove) playbooks on many nodes. It shows each pass of a rollout and the run's summary, in which
+  - For the C(site) and C(remove) playbooks on many nodes. It shows each pass of a rollout, and the summary, in which
     nodes with the same message share a line.
   - A failure that the summary does not have is shown too, as is a host that cannot be reached.
   - Of other plays it shows the failures, and what their C(debug) tasks say.
