@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import functools
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from .._driver import bridge, change, family, observation, reloading, setup
+from .._driver import bridge, change, family, kernel_holds, observation, reloading, setup
+from .._packages.model import Installed
 from .._system import originals
 from .._system.errors import Problem
 from .._system.files import read_text
 from .footprint import Footprint, Look
-from .leftovers import Leftovers, Part, Stage, present, recorded_holds, stop_units
+from .leftovers import Holds, Leftovers, Part, Stage, present, recorded_holds, stop_units
 
 _MODPROBE_FOLDERS = (setup.NOUVEAU.parent, Path("/usr/lib/modprobe.d"))
 
@@ -51,6 +53,11 @@ def _find_module_settings(found: Leftovers) -> None:
         found.notes.append(Problem("left_in_place", message, "Delete it when you uninstall the driver."))
 
 
+def _holds(held: Mapping[str, Installed]) -> Holds:
+    ours, others = recorded_holds(originals.DRIVER_HOLDS, set(family.members(held)))
+    return Holds(ours | kernel_holds.releasable(held), others)
+
+
 FOOTPRINT = Footprint(
     "nvidia_driver",
     _observe,
@@ -58,5 +65,5 @@ FOOTPRINT = Footprint(
     undo=change.undo,
     confirm=change.confirm,
     leftovers=_leftovers,
-    holds=lambda held: recorded_holds(originals.DRIVER_HOLDS, set(family.members(held))),
+    holds=_holds,
 )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from .._packages.model import Installed, Manager, upstream, version_key
@@ -26,6 +26,11 @@ def ours() -> set[str]:
     return set((read_text(_RECORD) or "").split())
 
 
+def releasable(installed: Collection[str]) -> set[str]:
+    """dnf's locks outlive their packages, and apt's cannot be named without them."""
+    return {name for name in ours() if name in installed or name.startswith("kernel")}
+
+
 def are_in_order(installed: Mapping[str, Installed]) -> bool:
     names = wanted(installed)
     return ours() <= names and all(installed[name].held for name in names)
@@ -34,8 +39,7 @@ def are_in_order(installed: Mapping[str, Installed]) -> bool:
 def put_in_order(manager: Manager) -> None:
     installed = manager.installed()
     names, before = wanted(installed), ours()
-    # dnf's locks outlive their packages, and apt's cannot be named without them.
-    manager.release([name for name in before - names if name in installed or name.startswith("kernel")])
+    manager.release(sorted(releasable(installed) - names))
     unheld = {name for name, package in manager.installed().items() if name in names and not package.held}
     after = (before & names) | unheld
     if after != before:
