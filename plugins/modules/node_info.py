@@ -74,7 +74,8 @@ node:
       description: Whether roles have begun work on the idle node that is yet to be verified.
       type: bool
     platform:
-      description: The C(id), C(like), C(version) and C(codename) from C(os-release), and the C(architecture).
+      description: The C(id), C(like), C(version) and C(codename) from C(os-release), the C(architecture), and
+        C(has_systemd).
       type: dict
     gpu:
       description: The facts of M(gpufleet.htcondor.gpu_facts).

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 from pathlib import Path
 from typing import Any
 
 from .files import read_text
+from .process import SYSTEM_PATH
 
 
 def describe() -> dict[str, Any]:
     text = read_text(Path("/etc/os-release")) or read_text(Path("/usr/lib/os-release")) or ""
-    return {**parse(text), "architecture": os.uname().machine}
+    has_systemd = shutil.which("systemctl", path=SYSTEM_PATH) is not None
+    return {**parse(text), "architecture": os.uname().machine, "has_systemd": has_systemd}
 
 
 def parse(text: str) -> dict[str, Any]:

@@ -14,6 +14,12 @@ _OLDEST_EL = 9
 
 
 def release_problem(platform: Mapping[str, Any]) -> Problem | None:
+    if platform.get("has_systemd") is False:
+        return Problem(
+            "platform_unsupported",
+            "The node has no systemd, with which the collection starts HTCondor, the driver and the health check.",
+            "Install a distribution with systemd on the node, or take it out of the inventory.",
+        )
     known = known_platform(platform)
     major = known.words["major"] if known and known.manager == "dnf" else ""
     if not major.isdigit() or int(major) >= _OLDEST_EL:

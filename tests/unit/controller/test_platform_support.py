@@ -16,10 +16,10 @@ OLD_PYTHON = Path(os.environ.get("GPUFLEET_CACHE", "/var/cache/gpufleet"), "pyth
 ANSIBLE_PLAYBOOK = os.environ.get("GPUFLEET_ANSIBLE_PLAYBOOK", Path(sys.executable).with_name("ansible-playbook"))
 
 
-def course(system, like="", files=(), vendor="nvidia"):
+def course(system, like="", files=(), vendor="nvidia", has_systemd=True):
     name, version = system.split()
     node = {
-        "platform": {"id": name, "like": like.split(), "version": version, "architecture": "x86_64"},
+        "platform": {"id": name, "like": like.split(), "version": version, "has_systemd": has_systemd},
         "gpu": {"devices": [{"vendor": vendor, "pci_id": "10de:20b0"}], "nvswitches": 0, "status": "ok"},
         "htcondor": {"site_settings": {}},
         "files": list(files),
@@ -39,6 +39,12 @@ def test_an_old_enterprise_linux_is_refused_even_with_a_newer_python(system, lik
 @pytest.mark.parametrize("system", ["rocky 9.0", "rhel 10.1", "debian 12", "gentoo 2.17"])
 def test_other_platforms_are_not(system):
     assert not course(system).blockers
+
+
+def test_a_node_without_systemd_is_refused():
+    assert course("alpine 3.22", has_systemd=False).blockers.startswith(
+        "[platform_unsupported] The node has no systemd"
+    )
 
 
 def test_an_old_host_is_not_refused_if_it_has_no_gpu_or_is_already_set_up():
