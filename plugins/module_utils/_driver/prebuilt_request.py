@@ -42,13 +42,7 @@ def with_modules(resolution: Resolution, pattern: str, manager: Manager) -> Reso
         wish = _changed(wish, remove={*wanting_dkms, *filter(prebuilt.is_module_package, installed)})
     search = _Search(manager, pattern, version, wish)
 
-    def packages_for(release: str) -> Mapping[str, str | None] | None:
-        if is_kept and kernel.on_disk_version(60, release=release) == version:
-            return {}
-        # Whether one package for all kernels fits an older one shows only once it is installed.
-        return search.modules(release) if release == boot or "{" in pattern else None
-
-    found = {release: packages_for(release) for release in dict.fromkeys((boot, kernels.running()))}
+    found = _modules_by_kernel(search, boot, is_kept)
     metapackages = list(search.metapackages(installed, boot)) if is_new_on_ubuntu else []
     new_kernel = None
     if found[boot] is None:
@@ -137,6 +131,21 @@ class _Search:
             except Failure as failure:
                 self.refusal = failure.problems
         return None
+
+
+def _modules_by_kernel(search: _Search, boot: str, is_kept: bool) -> dict[str, dict[str, str | None] | None]:
+    """The packages that each kernel still needs, or None if it can get no module."""
+
+    def has_module(release: str) -> bool:
+        return is_kept and kernel.on_disk_version(60, release=release) == search.version
+
+    releases = dict.fromkeys((boot, kernels.running()))
+    if "{" in search.pattern:
+        return {release: {} if has_module(release) else search.modules(release) for release in releases}
+    # One package serves all kernels. Another build of it may no longer fit the running one.
+    if has_module(boot):
+        return {release: {} for release in releases if has_module(release)}
+    return {boot: search.modules(boot)}
 
 
 def _is_displaced_by(name: str, pattern: str) -> bool:
