@@ -80,3 +80,19 @@ def test_a_failed_build_is_undone_although_dnf_calls_it_a_success(node, site):
     assert modules(node) == ["590.48.01"] * 2
     assert node.run("dnf check && nvidia-smi -L").stdout.count("UUID") == 1
     assert_held(node)
+
+
+@pytest.mark.extended
+def test_prebuilt_modules_replace_dkms_and_are_not_stranded_by_an_upgrade(node, site):
+    enterprise_linux.offer_prebuilt(node, "590.48.01")
+    node.run(f"rpm -e --nodeps kernel-core-{enterprise_linux.NEWER_KERNEL}")
+    site(nvidia_driver_build="prebuilt")
+    assert [name for name in family(node) if name.startswith("kmod")] == ["kmod-nvidia-open"]
+    assert node.run("modinfo -F filename nvidia").stdout.endswith("/nvidia-open/nvidia.ko\n")
+    node.run("dnf -y upgrade")
+    assert node.run("rpm -q kernel-core").stdout.count("\n") == 1
+    assert site().recap[node.name].changed == 0
+
+    node.run("dnf -y --disableplugin=versionlock upgrade 'kernel*'")
+    assert "reboot, to install NVIDIA driver 590.48.01 with the prebuilt open modules" in site().output
+    assert f"kernel-core-0:{enterprise_linux.NEWER_KERNEL}.*" in node.read("/etc/dnf/plugins/versionlock.list")
