@@ -13,6 +13,8 @@ from .._system.process import excerpt, run_system
 _DKMS = Path("/var/lib/dkms")
 UBUNTU_KEY, DKMS_KEY = "/var/lib/shim-signed/mok/MOK.der", "/var/lib/dkms/mok.pub"
 _MOST_ERRORS = 4
+# The compiler's, or what the shell or make says of a compiler that is missing.
+_ERROR = re.compile(r"\b(error|ERROR):|: (command )?not found$|^make.*: No such file or directory$")
 
 
 def running() -> str:
@@ -63,8 +65,6 @@ def compiler_errors(since: float) -> str | None:
     logs = [path for path in _DKMS.glob("nvidia*/*/build/make.log") if path.stat().st_mtime >= since - 1]
     for log in sorted(logs, key=lambda path: path.stat().st_mtime, reverse=True):
         lines = (read_text(log) or "").splitlines()
-        errors = (
-            list(dict.fromkeys(line for line in lines if re.search(r"\b(error|ERROR):", line))) or lines[-_MOST_ERRORS:]
-        )
+        errors = list(dict.fromkeys(filter(_ERROR.search, lines))) or lines[-_MOST_ERRORS:]
         return excerpt(" | ".join([*lines[:1], *errors[:_MOST_ERRORS]]), 900)
     return None

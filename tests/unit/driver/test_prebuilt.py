@@ -6,6 +6,7 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._driver import (
     family,
     kernel_holds,
     kernel_packages,
+    kernels,
     prebuilt,
     toolchain,
 )
@@ -187,6 +188,15 @@ def test_the_kernel_names_its_compiler(tmp_path, text, package):
     (tmp_path / "usr/bin/x86_64-linux-gnu-gcc-98").touch(0o755)
     (tmp_path / "boot/config-6.8").write_text(f'CONFIG_CC_VERSION_TEXT="{text}"\n')
     assert toolchain.missing_compiler("6.8", str(tmp_path)) == package
+
+
+@pytest.mark.parametrize("said", ["/bin/sh: 1: gcc-12: not found", "make: gcc-12: No such file or directory"])
+def test_a_missing_compiler_is_named_as_the_cause_of_a_failed_build(tmp_path, monkeypatch, said):
+    log = tmp_path / "nvidia/580.95.05/build/make.log"
+    log.parent.mkdir(parents=True)
+    log.write_text(f"DKMS make.log\n{said}\nmake: *** Error 127\n\n# exit code: 2\n# elapsed time: 00:00:00\n-----\n")
+    monkeypatch.setattr(kernels, "_DKMS", tmp_path)
+    assert said in kernels.compiler_errors(0)
 
 
 def test_a_kept_dkms_driver_gets_the_headers_of_kernels_to_come_at_no_cost():
