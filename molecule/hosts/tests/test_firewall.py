@@ -29,6 +29,8 @@ def node(lab):
     lab.node(NODE).run(FIREWALLD)
     yield lab.node(NODE)
     lab.remove_all_jobs(NODE)
+    # The rules are in the network namespace, which outlives a reset of the node.
+    lab.node(NODE).run("systemctl stop firewalld; ufw disable", check=False)
 
 
 def play(lab, name, **variables):
@@ -73,8 +75,7 @@ def test_remove_closes_that_port_alone_and_takes_the_update_guard_away(lab, node
 
 @pytest.mark.extended
 def test_the_same_with_ufw_and_another_port(lab, node):
-    lab.remove_all_jobs(NODE)
-    lab.reset(NODE)
+    node.run("systemctl disable --now firewalld")
     node.write("/etc/condor/config.d/20-port.conf", "SHARED_PORT_PORT = 9700\n")
     node.run(f"{UFW}; systemctl restart condor")
     before = node.run("ufw status").stdout

@@ -15,7 +15,7 @@ from . import config_files, cordon, cost, listing, owed_restarts, selftest_gate,
 from .assessment import PROBE_SECONDS, Assessment
 from .reconfig import restore, rolled_back
 from .startd_start import restart_startd
-from .target import Declaration, build_target
+from .target import Declaration, Target, build_target
 
 UNFINISHED = "rollback_needs_reboot"
 _LONGEST_REASON = 1000
@@ -78,11 +78,9 @@ def _why_not_as_before(declaration: Declaration, closure: state.Closure, pool_ch
     except Failure:
         return "The startd does not run on it either."
     advertised = cost.advertised_gpus(startd, target)
-    lost = (set(closure.served) & target.expected_gpus) - advertised
+    lost = _why_gpus_are_lost(closure, target, advertised)
     if lost:
-        return f"The startd runs, but without {', '.join(sorted(lost))}."
-    if closure.idle_work and verification.lost_gpus(closure, target.hardware):
-        return "Not all the GPUs that worked before the change work again."
+        return lost
     if listing.problems(closure.listed_by, target.config, startd, pool_changes):
         return "The collector does not list the node on it either."
     node = Assessment(installed, target, startd, state.load(), [])
@@ -92,6 +90,15 @@ def _why_not_as_before(declaration: Declaration, closure: state.Closure, pool_ch
     ):
         return "The self-test fails on it too."
     return None if all(map(declaration.covers, closure.waiting_for)) else "The startd runs on it."
+
+
+def _why_gpus_are_lost(closure: state.Closure, target: Target, advertised: set[str]) -> str | None:
+    lost = (set(closure.served) & target.expected_gpus) - advertised
+    if lost:
+        return f"The startd runs, but without {', '.join(sorted(lost))}."
+    if closure.idle_work and verification.lost_gpus(closure, target.hardware):
+        return "Not all the GPUs that worked before the change work again."
+    return None
 
 
 def _stay_closed(closure: state.Closure) -> list[Problem]:
