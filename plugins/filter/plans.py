@@ -5,15 +5,17 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ..module_utils._protocol.report import Report
+from ..plugin_utils._components.component import Settings
 from ..plugin_utils._components.containers.runtime import plan_container_runtime
 from ..plugin_utils._components.containers.wrappers import plan_job_wrappers
 from ..plugin_utils._components.htcondor import plan_htcondor
 from ..plugin_utils._components.mig import plan_mig
 from ..plugin_utils._components.nvidia_driver.plan import plan_nvidia_driver
+from ..plugin_utils._components.plan import RolePlan
 from ..plugin_utils._components.startd_gpu import plan_startd_gpu
 from ..plugin_utils._data import with_data
 from ..plugin_utils._rollout.standing import Standing, after_turn, standing_of
@@ -29,6 +31,20 @@ class _Assessed:
     diff: Any = None
 
 
+def _mig(
+    node: Mapping[str, Any],
+    settings: Settings,
+    _roles: Any,
+    preview: Mapping[str, Any],
+    earlier: Mapping[str, RolePlan],
+) -> RolePlan:
+    return plan_mig(node, settings, preview, earlier)
+
+
+def _container_runtime(node: Mapping[str, Any], settings: Settings, _roles: Any) -> RolePlan:
+    return plan_container_runtime(node, settings)
+
+
 def _preview(course: Course, assessed: _Assessed) -> list[str]:
     return describe_plan(course, assessed.plan, bool(assessed.diff))
 
@@ -42,9 +58,9 @@ class FilterModule:
         functions: dict[str, Callable[..., Any]] = {
             "htcondor_plan": plan_htcondor,
             "nvidia_driver_plan": plan_nvidia_driver,
-            "mig_plan": plan_mig,
+            "mig_plan": _mig,
             "startd_gpu_plan": plan_startd_gpu,
-            "container_runtime_plan": plan_container_runtime,
+            "container_runtime_plan": _container_runtime,
             "job_wrappers_plan": plan_job_wrappers,
             "maintenance_course": plan_course,
             "maintenance_removal": plan_removal,

@@ -10,10 +10,11 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from .._condor.tools import run_tool
+from .._condor.tools import daemon_user, environment
 from .._system import paths
 from .._system.errors import Failure, Problem
 from .._system.files import digest, link_atomically, make_directory, read_text, write_atomically
+from .._system.process import run
 
 _PACKAGE = "gpufleet_node"
 
@@ -79,14 +80,16 @@ def _interpreter() -> str:
 
 
 def _require_runnable(launcher: Path) -> None:
-    outcome = run_tool(str(launcher), "--help", as_daemon=True)
+    # On a new node the programs come before HTCondor, and so before its user.
+    user = daemon_user() or "nobody"
+    outcome = run([str(launcher), "--help"], timeout=30, env=environment(), user=user)
     if not outcome.ok:
         shutil.rmtree(launcher.parent)
         raise Failure(
             Problem(
                 "program_unusable",
-                f"Run as the condor user, {launcher.name} {outcome.describe()}.",
-                f"That user must be able to run {_interpreter()} and programs under {paths.EXEC_DIR}. Set "
+                f"Run as the {user} user, {launcher.name} {outcome.describe()}.",
+                f"Every user must be able to run {_interpreter()} and programs under {paths.EXEC_DIR}. Set "
                 "ansible_python_interpreter to a system-wide Python 3.9 or later.",
             )
         )

@@ -17,8 +17,8 @@ from ...module_utils._condor.traps import environment_trap
 from ...module_utils._gpu.model import NVIDIA
 from ...module_utils._inspect.startd_model import SiteReport
 from .._policy import discovery
+from .._policy.rules import attribute_rules
 from .._policy.site_slots import replace_slot_types
-from .._settings.rules import attribute_rules
 from .evidence import Evidence
 from .layout_match import ADMISSION, GPU_JOBS_ONLY, LAYOUT, Match, match_layout
 from .loading import MAX_TEXT

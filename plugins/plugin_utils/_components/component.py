@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .plan import RolePlan
+from .shapes import Shape
 
 # The collection's variables, checked and typed. A secret is reduced to whether it is set.
 Settings = Mapping[str, Any]
@@ -29,7 +30,7 @@ class Planning:
 
     node: Mapping[str, Any]
     settings: Settings
-    # The components of this run, and the plans of those that come before this one.
+    # The components of this run, and the plans of those that were planned before this one.
     roles: Sequence[str]
     earlier: Mapping[str, RolePlan]
     # Runs one of our modules on the node in check mode, at the cost of a remote call. Raises CallError.
@@ -47,9 +48,12 @@ class Component:
     observe: Callable[[Settings], Mapping[str, Any] | None] = field(default=lambda _settings: None)
     # Those of node_info's own options that it needs, such as `knobs`.
     node_info_options: Callable[[Settings], Mapping[str, Any]] = field(default=lambda _settings: {})
-    # What its argument spec cannot say of its variables.
+    # What its argument spec cannot say of its variables: the shape of text by name, and all the rest.
+    shapes: Mapping[str, Shape] = field(default_factory=dict)
     rules: Callable[[Settings], Iterable[Broken]] = field(default=lambda _settings: ())
     needs_htcondor: bool = True
+    # If not, it serves the roles of every run, and is planned after them. Its tasks are maintenance's file of its name.
+    is_role: bool = True
 
 
 def what_to_observe(components: Sequence[Component], settings: Settings) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from ...module_utils._packages.model import fits
 from ...module_utils._protocol.step import Step
 from ...module_utils._system.errors import Problem
 from .component import Component, Planning, Settings
+from .htcondor_rules import SHAPES, htcondor_rules
 from .installation import Installation, Platform, Repository, known_platform
 from .plan import RolePlan, runs_schedd
 from .templates import render
@@ -238,4 +239,4 @@ def _observe(settings: Settings) -> dict[str, Any]:
     }
 
 
-COMPONENT = Component("htcondor", _plan, node_info_options=_observe)
+COMPONENT = Component("htcondor", _plan, node_info_options=_observe, shapes=SHAPES, rules=htcondor_rules)

@@ -46,7 +46,7 @@ class PackageFile:
 
 @dataclass(frozen=True)
 class Installation:
-    """`name` names the repository's files. `advice` is the remedy if the installation fails."""
+    """`name` names the repository's files. `code` and `advice` are the problem's if the installation fails."""
 
     name: str
     manager: str
@@ -57,6 +57,7 @@ class Installation:
     prerequisite_keys: list[str] = field(default_factory=list)
     prerequisites: list[str] = field(default_factory=list)
     enable_repositories: list[str] = field(default_factory=list)
+    code: str = "install_failed"
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from typing import Any
 
 from ...module_utils._mig import declaration, planning
@@ -12,10 +11,8 @@ from ...module_utils._mig.record import Record
 from ...module_utils._protocol.step import Step
 from ...module_utils._system.errors import Failure, Problem
 from .component import CallError, Component, Planning
-from .installation import Installation, known_platform
 from .mig_guard import mig_cards, slices_at_risk
-from .plan import RolePlan
-from .starter_settings import lacks_programs
+from .plan import DRIVER_LINKS, PROGRAMS, PYNVML, RolePlan
 
 _SLICING_MENDS = ("mig_no_instances", "mig_change_pending")
 _PYNVML_BROKEN = Problem(
@@ -25,36 +22,27 @@ _PYNVML_BROKEN = Problem(
 )
 
 
-@dataclass
-class MigPlan(RolePlan):
-    installations: list[Installation] = field(default_factory=list)
-    installs_support: bool = False
-    pynvml_from_pip: bool = False
-    records: bool = False
-
-
 def plan_mig(
     node: Mapping[str, Any],
     settings: Mapping[str, Any],
-    roles: Collection[str],
     preview: Mapping[str, Any],
-    earlier: Mapping[str, Any],
-) -> MigPlan:
+    earlier: Mapping[str, RolePlan],
+) -> RolePlan:
     """`preview` is gpu_mig's result in check mode, or that of the task that skipped it.
 
     `earlier` are the plans of the roles before this one.
     """
     if not settings["mig_layout"]:
-        return MigPlan(problems=[Problem(**problem) for problem in node["mig"]["if_undeclared"]])
-    plan = MigPlan()
-    _plan_support(plan, node, settings, roles)
+        return RolePlan(problems=[Problem(**problem) for problem in node["mig"]["if_undeclared"]])
+    plan = RolePlan()
+    _plan_needs(plan, node, settings)
     if not node["gpu"]["driver"]["version"]:
         return plan
     try:
         summary, problems = _estimate(node, settings) if preview.get("skipped") else _read(preview)
     except Failure as failure:
         # A driver that cannot be asked must not keep its successor out.
-        replaced = earlier.get("nvidia_driver", {}).get("idle_steps") and failure.problems[0].code == "mig_failed"
+        replaced = earlier.get("nvidia_driver", RolePlan()).idle_steps and failure.problems[0].code == "mig_failed"
         (plan.problems if replaced else plan.blockers).extend(failure.problems)
         return plan
 
@@ -67,36 +55,22 @@ def plan_mig(
         faults = node["gpu"]["problems"]
         plan.mends_gpus = any(one["code"] in _SLICING_MENDS and one["device"] in summary["to_change"] for one in faults)
     elif not summary["recorded"]:
-        # The service that this starts is one of the node programs.
-        plan.records = plan.installs_support = True
         plan.steps.append("record the MIG layout for the next boot")
     return plan
 
 
-def _plan_support(plan: MigPlan, node: Mapping[str, Any], settings: Mapping[str, Any], roles: Collection[str]) -> None:
-    """startd_gpu takes these steps whenever it is in the run."""
-    source, steps = node["gpu"]["source"], []
+def _plan_needs(plan: RolePlan, node: Mapping[str, Any], settings: Mapping[str, Any]) -> None:
+    plan.needs.append(PROGRAMS)
+    source = node["gpu"]["source"]
     lacks_pynvml = not node["python"]["has_pynvml"] and source != "pynvml"
     if lacks_pynvml and not settings["gpufleet_install_packages"]:
         plan.blockers.append(PYNVML_MISSING)
     elif lacks_pynvml:
-        steps.append("install pynvml")
+        plan.needs.append(PYNVML)
     elif source == "nvidia-smi" and node["driver_links"]["done"]:
         plan.blockers.append(_PYNVML_BROKEN)
     elif source == "nvidia-smi":
-        steps.append("link the driver's libraries")
-    if lacks_programs(node, roles):
-        steps.append("install the node programs")
-    if "startd_gpu" in roles:
-        return
-
-    plan.steps += steps
-    plan.installs_support = bool(steps)
-    package, platform = settings["startd_gpu_pynvml_package"], known_platform(node["platform"])
-    plan.pynvml_from_pip = lacks_pynvml and not package
-    if lacks_pynvml and platform and (package or not node["python"]["has_pip"]):
-        advice = "Check the node's package sources, or put nvidia-ml-py in its image."
-        plan.installations.append(Installation("pynvml", platform.manager, [package or "python3-pip"], advice))
+        plan.needs.append(DRIVER_LINKS)
 
 
 def _read(preview: Mapping[str, Any]) -> tuple[Mapping[str, Any], list[Problem]]:
@@ -115,15 +89,14 @@ def _estimate(node: Mapping[str, Any], settings: Mapping[str, Any]) -> tuple[Map
     return {**found.summary(), "recorded": True}, [one for one in found.problems if one.code != "mig_unchecked"]
 
 
-def _plan(planning: Planning) -> MigPlan:
+def _plan(planning: Planning) -> RolePlan:
     node, layout = planning.node, planning.settings["mig_layout"]
     can_ask = layout and node["gpu"]["source"] == "pynvml"
     try:
         preview = planning.preview("gpu_mig", {"layout": layout}) if can_ask else {"skipped": True}
     except CallError as error:
         preview = error.answer  # the plan turns its problems into blockers
-    earlier = {role: vars(plan) for role, plan in planning.earlier.items()}
-    return plan_mig(node, planning.settings, planning.roles, preview, earlier)
+    return plan_mig(node, planning.settings, preview, planning.earlier)
 
 
-COMPONENT = Component("mig", _plan)
+COMPONENT = Component("mig", _plan, rules=lambda values: declaration.broken_entries("mig_layout", values["mig_layout"]))

@@ -15,22 +15,17 @@ from ...module_utils._condor.version import Version, parse_version
 from ...module_utils._maintenance import config_files
 from ...module_utils._system import paths
 from ...module_utils._system.errors import Problem
-from ...module_utils._system.files import digest
 from .._policy.plan import Policy, plan_policy, raw_lines, what_to_observe
+from .._policy.rules import startd_gpu_rules
 from .component import Component, Planning, Settings
-from .node_programs import program_sources
-from .plan import RolePlan
+from .plan import DRIVER_LINKS, PROGRAMS, PYNVML, RolePlan
 from .templates import render
 
 OLDEST_RELEASE = Version(23, 0, 0)
-_LINKING_MENDS = ("nvml_library_missing", "probe_unavailable")
 
 
 @dataclass
 class StartdGpuPlan(RolePlan):
-    packages: list[str] = field(default_factory=list)
-    uses_apt: bool = False
-    pynvml_from_pip: bool = False
     policy: Policy = field(default_factory=Policy)
     raw_lines: str = ""
     keeps_site_environment: bool = False
@@ -40,7 +35,6 @@ class StartdGpuPlan(RolePlan):
     attribute_literals: dict[str, str] = field(default_factory=dict)
     health_period: int | None = None
     health_publisher: str = str(paths.HEALTH_PUBLISHER)
-    needs_support: bool = False
     changes_timer: bool = False
 
 
@@ -52,6 +46,7 @@ def plan_startd_gpu(node: Mapping[str, Any], settings: Mapping[str, Any]) -> Sta
     environment = site.get("ENVIRONMENT_FOR_AssignedGPUs")
     resource_names = split_list(site.value("MACHINE_RESOURCE_NAMES").lower())
     plan = StartdGpuPlan(
+        needs=[PROGRAMS, PYNVML, DRIVER_LINKS],
         problems=[_overridden(Problem(**trap)) for trap in installed["traps"]] + _replaced_inventory(site),
         blockers=_release_problems(installed["version"]) + _knob_clashes(site, settings["startd_gpu_attributes"]),
         raw_lines=raw_lines(settings),
@@ -65,8 +60,8 @@ def plan_startd_gpu(node: Mapping[str, Any], settings: Mapping[str, Any]) -> Sta
         attribute_literals={name: config_literal(value) for name, value in settings["startd_gpu_attributes"].items()},
     )
     plan.policy = plan_policy(node, site, settings, plan)
-    _plan_support(plan, node, settings)
-    plan.needs_support = bool(plan.steps)
+    if plan.policy.offers_gpus and node["gpu"]["status"] == "unavailable" and not node["health"]["all_faults_known"]:
+        plan.gpu_blockers += [Problem(**problem) for problem in node["gpu"]["problems"]]
     _plan_health(plan, node, settings)
     return plan
 
@@ -81,27 +76,6 @@ def _plan_health(plan: StartdGpuPlan, node: Mapping[str, Any], settings: Mapping
     plan.changes_timer = node["health"]["timer"] != {"installed": period is not None, "period": period}
     if plan.changes_timer:
         plan.steps.append(f"check the GPUs' health every {period} seconds" if period else "remove the health check")
-
-
-def _plan_support(plan: StartdGpuPlan, node: Mapping[str, Any], settings: Mapping[str, Any]) -> None:
-    faults = [Problem(**problem) for problem in node["gpu"]["problems"]]
-    if plan.policy.offers_gpus and node["gpu"]["status"] == "unavailable" and not node["health"]["all_faults_known"]:
-        plan.gpu_blockers += faults
-
-    if not node["python"]["has_pynvml"] and settings["gpufleet_install_packages"]:
-        package = settings["startd_gpu_pynvml_package"]
-        plan.uses_apt = "debian" in (node["platform"]["id"], *node["platform"]["like"])
-        plan.pynvml_from_pip = not package
-        plan.packages = [package] if package else [] if node["python"]["has_pip"] else ["python3-pip"]
-        plan.steps.append("install pynvml")
-        plan.mends_gpus = any(fault.code == "probe_unavailable" for fault in faults)
-    if not node["driver_links"]["done"]:
-        plan.steps.append("link the driver's libraries for discovery")
-        cause = node["driver_links"]["problem"]
-        plan.problems += [Problem(cause["code"], cause["message"], "None needed: site mends this.")] if cause else []
-        plan.mends_gpus |= all(fault.code in _LINKING_MENDS for fault in plan.gpu_blockers)
-    if node["programs"] != digest(program_sources()):
-        plan.steps.append("install the discovery guard and the other node programs")
 
 
 def _replaced_inventory(site: Config) -> list[Problem]:
@@ -149,4 +123,4 @@ def _observe(settings: Settings) -> dict[str, Any]:
     return {"knobs": list(settings["startd_gpu_attributes"]), "policy": what_to_observe(settings)}
 
 
-COMPONENT = Component("startd_gpu", _plan, node_info_options=_observe)
+COMPONENT = Component("startd_gpu", _plan, node_info_options=_observe, rules=startd_gpu_rules)

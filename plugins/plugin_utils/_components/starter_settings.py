@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from ...module_utils._condor.config import Setting
 from ...module_utils._system.errors import Problem
-from ...module_utils._system.files import digest
-from .node_programs import program_sources
 
 
 def site_setting(node: Mapping[str, Any], knob: str) -> Setting | None:
@@ -28,8 +26,3 @@ def starter_overrides(node: Mapping[str, Any], *knobs: str) -> list[Problem]:
         for setting in [site_setting(node, f"STARTER.{knob}")]
         if setting
     ]
-
-
-def lacks_programs(node: Mapping[str, Any], roles: Collection[str]) -> bool:
-    """startd_gpu, which comes first, installs them whenever it is in the run."""
-    return "startd_gpu" not in roles and bool(node["programs"] != digest(program_sources()))

@@ -1,4 +1,4 @@
-"""The shape of the policy variables, and how they relate. Nothing here needs a node."""
+"""The shape of the startd_gpu role's variables, and how they relate. Nothing here needs a node."""
 
 from __future__ import annotations
 
@@ -8,7 +8,11 @@ from functools import partial
 from typing import Any
 
 from ...module_utils._condor.classad import NAME
+from ...module_utils._condor.config import config_literal
+from ...module_utils._health.health_timer import LONGEST_PERIOD, SHORTEST_PERIOD
+from .._components.component import Broken
 from . import amounts
+from .discovery import GUARD_OWNED_ARGUMENT
 from .limits import RUNTIME_VARIABLES
 
 _MOST_SHARERS = 64
@@ -17,10 +21,47 @@ _NAMES = {
     "startd_gpu_owner_users": (rf"{_OWNER}(@{_OWNER})?", "alice or alice@example.org"),
     "startd_gpu_owner_groups": (_OWNER, "group_physics"),
 }
-_Broken = tuple[str, str, str]
+# ClassAd keywords, and what the startd or the collection sets in every slot.
+_RESERVED_ATTRIBUTES = re.compile(
+    r"true|false|undefined|error|is|isnt|parent|my|target|name|machine|mytype|myaddress|state|activity|requirements"
+    r"|start|rank|slotid|slottype|partitionableslot|dynamicslot|globaljobid|daemonstarttime|draining|offline"
+    r"|(total|totalslot|detected|assigned|available|offline)?(cpus|memory|disk|gpus)|gpufleet\w*"
+    r"|(startd|machine_resource|slot_type|slot\d+|sec|allow|deny)_\w*",
+    re.IGNORECASE,
+)
 
 
-def policy_rules(values: Mapping[str, Any]) -> Iterator[_Broken]:
+def startd_gpu_rules(values: Mapping[str, Any]) -> Iterator[Broken]:
+    if values["startd_gpu_discovery_timeout"] < 1:
+        yield "startd_gpu_discovery_timeout", "must be at least 1", "Allow discovery some seconds."
+    if not SHORTEST_PERIOD <= values["startd_gpu_health_period"] <= LONGEST_PERIOD:
+        yield "startd_gpu_health_period", f"must be from {SHORTEST_PERIOD} to {LONGEST_PERIOD}", "Give it in seconds."
+    for argument in values["startd_gpu_discovery_args"] or []:
+        if not re.fullmatch(r"[A-Za-z0-9_.,:=/-]+", argument) or GUARD_OWNED_ARGUMENT.fullmatch(argument):
+            remedy = "Give one plain word an item. The collection itself chooses the form of the ids and the output."
+            yield "startd_gpu_discovery_args", f"cannot hold {argument!r}", remedy
+    yield from _policy_rules(values)
+    yield from attribute_rules(values["startd_gpu_attributes"])
+
+
+def attribute_rules(attributes: Mapping[Any, Any]) -> Iterator[Broken]:
+    seen: dict[str, str] = {}
+    for name, value in attributes.items():
+        variable = f"startd_gpu_attributes[{name!r}]"
+        if not isinstance(name, str) or not re.fullmatch(NAME, name):
+            yield variable, "is no attribute name", "Use letters, digits and underscores, and start with a letter."
+            continue
+        if _RESERVED_ATTRIBUTES.fullmatch(name):
+            yield variable, "is a name that HTCondor or the collection uses", "Choose another name."
+        if seen.setdefault(name.lower(), name) != name:
+            yield variable, f"is the same as {seen[name.lower()]}, since HTCondor ignores case", "Keep one of them."
+        try:
+            config_literal(value)
+        except ValueError as error:
+            yield variable, str(error), "Change the value."
+
+
+def _policy_rules(values: Mapping[str, Any]) -> Iterator[Broken]:
     yield from _reserve_rules(values)
     yield from _time_rules(values)
     if not 1 <= values["startd_gpu_share"] <= _MOST_SHARERS:
@@ -44,7 +85,7 @@ def policy_rules(values: Mapping[str, Any]) -> Iterator[_Broken]:
         yield "startd_gpu_config", "must be text, or a list of lines", "Quote a line that holds a colon."
 
 
-def _unreadable(values: Mapping[str, Any], name: str, read: Callable[[str], object], remedy: str) -> Iterator[_Broken]:
+def _unreadable(values: Mapping[str, Any], name: str, read: Callable[[str], object], remedy: str) -> Iterator[Broken]:
     try:
         if values[name] is not None:
             read(values[name])
@@ -52,7 +93,7 @@ def _unreadable(values: Mapping[str, Any], name: str, read: Callable[[str], obje
         yield name, f"cannot be {values[name]!r}", remedy
 
 
-def _reserve_rules(values: Mapping[str, Any]) -> Iterator[_Broken]:
+def _reserve_rules(values: Mapping[str, Any]) -> Iterator[Broken]:
     for name, has_unit, example in (("cpus", False, "4"), ("memory", True, "16G")):
         remedy = f"Give what each GPU gets, like {example}, or a share of the node, like 50%."
         yield from _unreadable(
@@ -60,7 +101,7 @@ def _reserve_rules(values: Mapping[str, Any]) -> Iterator[_Broken]:
         )
 
 
-def _time_rules(values: Mapping[str, Any]) -> Iterator[_Broken]:
+def _time_rules(values: Mapping[str, Any]) -> Iterator[Broken]:
     names = ("startd_gpu_grace", *(name for pair in RUNTIME_VARIABLES for name in pair))
     remedy = "Give seconds, or a time like 90m, 12h or 7d."
     unreadable = [broken for name in names for broken in _unreadable(values, name, amounts.seconds, remedy)]

@@ -11,8 +11,7 @@ from ansible.errors import AnsibleConnectionFailure
 from ...module_utils._protocol.report import RESTART, Report
 from ...module_utils._protocol.status import RolloutStatus, Status
 from .._components.component import CallError, Planning, what_to_observe
-from .._components.plan import RolePlan
-from .._components.registry import COMPONENTS
+from .._components.registry import plan_all, taking_part
 from .._data import from_data
 from .._rollout.standing import LOST, Standing, after_failure, after_turn, standing_of
 from . import sequence
@@ -58,16 +57,12 @@ class NodeRun:
 
     def plan(self, remote: Remote, secret: Secrets) -> None:
         """Observes the node, lets each component plan, and has the node say what that would cost."""
-        components = [component for component in COMPONENTS if component.name in self.roles]
-        node = remote.call("node_info", what_to_observe(components, self.settings))["node"]
+        node = remote.call("node_info", what_to_observe(taking_part(self.roles), self.settings))["node"]
         self.began = self.began or node["now"]
         self.course = plan_course(node, {}, self.gpus_only, self.settings)
         if self.course.pass_over:
             return
-        plans: dict[str, RolePlan] = {}
-        for component in components:
-            planning = Planning(node, self.settings, self.roles, plans, remote.preview, secret)
-            plans[component.name] = component.plan(planning)
+        plans = plan_all(Planning(node, self.settings, self.roles, {}, remote.preview, secret))
         self.plans = {role: asdict(plan) for role, plan in plans.items() if plan.steps or plan.idle_steps}
         self.course = plan_course(node, plans, self.gpus_only, self.settings)
         if self.course.blockers and not self.course.resumes:

@@ -16,8 +16,8 @@ CLOSE, CLAIM, WORK, REBOOT, NOTE, RESTART = "close", "claim", "work", "reboot", 
 # After a failure.
 UNDO, FAIL = "undo", "fail"
 
-# Some steps can be planned only once HTCondor or the driver is installed.
-_MOST_PREPARATIONS = 2
+# Some steps can be planned only once HTCondor or the driver is installed, and some once its libraries are linked.
+_MOST_PREPARATIONS = 3
 _MOST_CLAIMS = 8
 
 

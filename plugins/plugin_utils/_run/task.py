@@ -11,6 +11,7 @@ from ansible.plugins.action import ActionBase
 
 from ...module_utils._system.errors import Failure
 from .._components.component import CallError
+from .._components.registry import task_file
 from .._rollout.standing import ACTIVE
 from .._settings.variables import resolver
 from . import sequence, wording
@@ -49,14 +50,13 @@ class NodeTask(ActionBase):  # type: ignore[misc]
 
 def for_tasks(run: NodeRun) -> dict[str, Any]:
     """What the role's tasks read."""
-    roles = run.course.roles_to_prepare if run.next == sequence.PREPARE else run.course.roles_for_idle_node[:1]
     return {
         "state": _packed(run),
         "standing": _packed(run.standing),
         "active": run.standing.outcome == ACTIVE and not run.next,
         "next": run.next,
         "phase": _phase(run),
-        "roles": roles if run.next in (sequence.PREPARE, sequence.WORK) else [],
+        "task_files": [task_file(name, run.next == sequence.WORK) for name in _due_components(run)],
         "plans": run.plans,
         "settings": run.settings,
         "run": run.began,
@@ -69,6 +69,12 @@ def conclusion(run: NodeRun, waits_for: str | None, check_mode: bool, quiet: boo
     result = wording.describe_result(run.course, run.report, run.standing, waits_for)
     run.standing = replace(run.standing, says=wording.for_summary(run.course, run.report, result, quiet))
     return {"result": None if check_mode or run.course.pass_over else asdict(result)}
+
+
+def _due_components(run: NodeRun) -> list[str]:
+    if run.next == sequence.PREPARE:
+        return run.course.roles_to_prepare
+    return run.course.roles_for_idle_node[:1] if run.next == sequence.WORK else []
 
 
 def _phase(run: NodeRun) -> str | None:

@@ -84,9 +84,10 @@ def check_variables(
         problems = [bad_variable(*broken) for broken in broken_rules(values)]
     if problems:
         raise Failure(*problems)
-    if "mig_layout" in values:
-        # An index is a number beside keys that are text, which JSON cannot sort.
-        values["mig_layout"] = {str(key): layout for key, layout in values["mig_layout"].items()}
+    for name, spec in specs.items():
+        if spec["type"] == "dict" and values[name]:
+            # A GPU's index is a number beside keys that are text, which JSON cannot sort.
+            values[name] = {str(key): item for key, item in values[name].items()}
     return {name: bool(value) if variable_specs()[name].get("no_log") else value for name, value in values.items()}
 
 

@@ -15,10 +15,6 @@
     apptainer: "{{ __maintenance.plans.container_runtime.builds_sif_test }}"
   when: __maintenance.plans.container_runtime.builds_sif_test is not none
 
-- name: Install the node programs
-  gpufleet.htcondor.node_support:
-  when: __maintenance.plans.container_runtime.installs_programs
-
 - name: Write the CDI spec
   gpufleet.htcondor.cdi_spec:
   when: __maintenance.plans.container_runtime.writes_cdi

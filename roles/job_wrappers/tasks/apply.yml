@@ -1,9 +1,5 @@
 ---
 # All of this is in place before maintenance installs the configuration that names it.
-- name: Install the node programs
-  gpufleet.htcondor.node_support:
-  when: __maintenance.plans.job_wrappers.installs_programs
-
 - name: Install the scripts
   ansible.builtin.copy:
     dest: "{{ item.key }}"

@@ -16,6 +16,7 @@
     - name: Explain why the packages are not installed
       ansible.builtin.fail:
         msg: >-
-          [install_failed] {{ __maintenance_installation.packages | join(', ') or 'The repository' }} could not be installed:
+          [{{ __maintenance_installation.code }}]
+          {{ __maintenance_installation.packages | join(', ') or 'The repository' }} could not be installed:
           {{ ansible_failed_result.msg | default('see above') }}
           Remedy: {{ __maintenance_installation.advice }}

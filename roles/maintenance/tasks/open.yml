@@ -4,11 +4,12 @@
   block:
     - name: Prepare the node, which disturbs no job
       ansible.builtin.include_role:
-        name: gpufleet.htcondor.{{ __maintenance_role }}
-        tasks_from: apply
-      loop: "{{ __maintenance.roles }}"
+        name: gpufleet.htcondor.{{ __maintenance_steps.role }}
+        tasks_from: "{{ __maintenance_steps.file }}"
+      loop: "{{ __maintenance.task_files }}"
       loop_control:
-        loop_var: __maintenance_role
+        loop_var: __maintenance_steps
+        label: "{{ __maintenance_steps.role }}"
 
     - name: Observe and plan the node again
       gpufleet.htcondor.node_step:

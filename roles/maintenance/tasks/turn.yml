@@ -14,11 +14,12 @@
 
     - name: Work on the idle node
       ansible.builtin.include_role:
-        name: gpufleet.htcondor.{{ __maintenance_role }}
-        tasks_from: "{{ 'apply_idle' if __maintenance.next == 'work' else 'apply' }}"
-      loop: "{{ __maintenance.roles }}"
+        name: gpufleet.htcondor.{{ __maintenance_steps.role }}
+        tasks_from: "{{ __maintenance_steps.file }}"
+      loop: "{{ __maintenance.task_files }}"
       loop_control:
-        loop_var: __maintenance_role
+        loop_var: __maintenance_steps
+        label: "{{ __maintenance_steps.role }}"
 
     - name: Reboot the node
       gpufleet.htcondor.node_reboot:

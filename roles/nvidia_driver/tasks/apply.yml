@@ -7,10 +7,6 @@
     __maintenance_installation: "{{ __maintenance.plans.nvidia_driver.installation }}"
   when: __maintenance.plans.nvidia_driver.installation is not none
 
-- name: Install the node programs
-  gpufleet.htcondor.node_support:
-  when: __maintenance.plans.nvidia_driver.installs_programs
-
 - name: Fetch the driver, and install it if none is loaded
   gpufleet.htcondor.driver_change:
     step: prepare

@@ -68,7 +68,7 @@ def node(system="/usr/bin/apptainer", known_to_htcondor=None, site=None, on=DEBI
 
 
 def plan(observed, **variables):
-    return plan_container_runtime(observed, settings(**BOTH, **variables), in_order(None))
+    return plan_container_runtime(observed, settings(**BOTH, **variables))
 
 
 def codes(problems):
@@ -134,7 +134,7 @@ def bare(on):
 
 @pytest.mark.parametrize("system", [UBUNTU, ("ubuntu", "22.04", "jammy"), ROCKY, STREAM, ("rhel", "9.6", None)])
 def test_default_variables_install_apptainer_where_it_has_a_source(system):
-    found = plan_container_runtime(bare(system), settings(), in_order(None))
+    found = plan_container_runtime(bare(system), settings())
     assert [wanted.packages for wanted in found.installations] == [["apptainer"]]
     assert (found.attributes, found.blockers + found.notes) == ({"HasSingularity": True}, [])
 
@@ -150,7 +150,7 @@ def test_default_variables_install_apptainer_where_it_has_a_source(system):
     ],
 )
 def test_a_runtime_that_nobody_asked_for_is_left_out_with_a_note(observe, system, variables, cause):
-    found = plan_container_runtime(observe(system), settings(**variables), in_order(None))
+    found = plan_container_runtime(observe(system), settings(**variables))
     assert found.blockers + found.steps + found.problems == []
     assert (found.attributes, found.knobs, found.has_file) == ({}, {}, False)
     (note,) = found.notes
@@ -167,7 +167,7 @@ def test_a_runtime_that_nobody_asked_for_is_left_out_with_a_note(observe, system
     ],
 )
 def test_one_that_was_asked_for_is_refused_before_htcondor_is_installed(variables):
-    found = plan_container_runtime(bare(DEBIAN), settings(**variables), in_order(None))
+    found = plan_container_runtime(bare(DEBIAN), settings(**variables))
     assert (codes(found.blockers), found.notes) == (["runtime_source_missing"], [])
 
 

@@ -12,6 +12,8 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._mig.model impor
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._mig.record import Record
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Failure
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.mig import plan_mig
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.plan import RolePlan
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.support import plan_support
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import check_variables
 
 A100 = "NVIDIA A100-SXM4-40GB"
@@ -188,12 +190,13 @@ def observed(source="nvidia-smi", version="550.163.01", **mig):
         "python": {"has_pynvml": source == "pynvml", "has_pip": False},
         "platform": {"id": "rocky", "like": [], "version": "9.6"},
         "programs": None,
+        "htcondor": None,
         "mig": {"if_undeclared": []},
     }
 
 
-def role_plan(node, text="all: {1g.5gb: 7}", roles=("mig",), preview=None, earlier=None, **more):
-    return plan_mig(node, settings(text, **more), roles, preview or {"skipped": True}, earlier or {})
+def role_plan(node, text="all: {1g.5gb: 7}", preview=None, earlier=None, **more):
+    return plan_mig(node, settings(text, **more), preview or {"skipped": True}, earlier or {})
 
 
 def test_without_a_layout_the_role_plans_nothing():
@@ -202,19 +205,19 @@ def test_without_a_layout_the_role_plans_nothing():
 
 def test_alone_it_installs_pynvml_and_names_the_cost_beforehand():
     found = role_plan(observed(enabled=True))
-    assert found.steps == ["install pynvml", "install the node programs"]
-    assert [(one.manager, one.packages) for one in found.installations] == [("dnf", ["python3-pip"])]
+    support = plan_support(observed(enabled=True), settings("{}"), [found])
+    assert support.steps + found.steps == ["install pynvml", "install the node programs"]
+    assert (support.installation.manager, support.installation.packages) == ("dnf", ["python3-pip"])
     [step] = found.idle_steps
     assert (step.text, found.mends_gpus) == (f"set the MIG layout: 7 x 1g.5gb on 1 {A100}", True)
     assert step.id == f"mig.layout:7 x 1g.5gb on 1 {A100}"
-    assert role_plan(observed(), roles=["mig", "startd_gpu"]).steps == []
     assert [one.code for one in role_plan(observed(), gpufleet_install_packages=False).blockers] == [
         "pynvml_unavailable"
     ]
 
 
 def test_it_waits_for_a_working_driver():
-    found = role_plan(observed("pci", None), roles=["mig", "startd_gpu"])
+    found = role_plan(observed("pci", None))
     assert (found.steps, found.idle_steps, found.blockers) == ([], [], [])
 
 
@@ -226,5 +229,5 @@ def test_a_preview_that_died_blocks_the_run():
 def test_a_driver_that_is_too_old_does_not_block_its_own_upgrade():
     preview = {"problems": [{"code": "mig_failed", "message": "Too old.", "remedy": "Upgrade."}]}
     assert role_plan(observed("pynvml"), preview=preview).blockers
-    found = role_plan(observed("pynvml"), preview=preview, earlier={"nvidia_driver": {"idle_steps": ["install"]}})
+    found = role_plan(observed("pynvml"), preview=preview, earlier={"nvidia_driver": RolePlan(idle_steps=["install"])})
     assert (found.blockers, len(found.problems)) == ([], 1)

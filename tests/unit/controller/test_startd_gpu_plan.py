@@ -39,7 +39,7 @@ def plan(timer=RUNNING, status="ok", known=False, **variables):
 )
 def test_the_timer_follows_the_variables(timer, variables, steps):
     planned = plan(timer, **variables)
-    assert (planned.steps, planned.changes_timer, planned.needs_support) == (steps, bool(steps), False)
+    assert (planned.steps, planned.changes_timer) == (steps, bool(steps))
 
 
 def test_a_node_without_a_usable_gpu_is_refused_unless_its_cards_are_out_already():

@@ -87,5 +87,5 @@ def test_so_it_is_before_a_reboot_that_changes_the_mode_of_another_gpu():
     observed = {**sliced_node(), "python": {"has_pynvml": True}}
     observed["gpu"]["driver"]["version"] = INSTALLED
     summary = {"to_change": ["0000:10:00.0"], "goal": "", "needs_reboot": True, "awaits_reboot": False}
-    found = plan_mig(observed, settings({"A100": {"7g.40gb": 1}}), ["mig", "startd_gpu"], {"plan": summary}, {})
+    found = plan_mig(observed, settings({"A100": {"7g.40gb": 1}}), {"plan": summary}, {})
     assert [(problem.code, problem.device) for problem in found.problems] == [("mig_slices_at_risk", SLICED)]

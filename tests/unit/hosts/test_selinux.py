@@ -26,7 +26,7 @@ def root(tmp_path, monkeypatch):
     """Stands for the node's root folder."""
     for name, path in NAMES.items():
         monkeypatch.setattr(paths, name, tmp_path / path.relative_to("/"))
-    monkeypatch.setattr(programs, "run_tool", lambda *argv, **_as_daemon: tools.run_tool(*argv))
+    monkeypatch.setattr(programs, "run", lambda argv, **_as_user: tools.run_tool(*argv))
     return tmp_path
 
 

@@ -6,9 +6,20 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ..component import Broken
+from ..shapes import CHECKSUM, FINGERPRINT, URL
 from .docker_knobs import shm_size_expression
 
 PACKAGES = ("apptainer", "docker", "toolkit")
+SHAPES = {
+    "container_runtime_apptainer_package_url": URL,
+    "container_runtime_apptainer_package_checksum": CHECKSUM,
+    **{
+        f"container_runtime_{component}_{name}": shape
+        for component in PACKAGES
+        for name, shape in (("mirror_url", URL), ("key_url", URL), ("key_fingerprint", FINGERPRINT))
+    },
+}
 
 # HTCondor splits its lists at commas and blanks, and Docker and Apptainer split a bind at colons.
 _PATH = r"/[^\s,:\"'\\$\x00-\x1f]*"
@@ -21,7 +32,7 @@ def manages_apptainer(values: Mapping[str, Any]) -> bool:
     return not {"apptainer", "auto"}.isdisjoint(values["container_runtime_engines"])
 
 
-def container_rules(values: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
+def runtime_rules(values: Mapping[str, Any]) -> Iterator[Broken]:
     for prefix in (f"container_runtime_{component}_" for component in PACKAGES):
         if (values[f"{prefix}source"] == "mirror") != bool(values[f"{prefix}mirror_url"]):
             yield f"{prefix}mirror_url", f"goes with {prefix}source: mirror", "Set both or neither."
@@ -43,10 +54,9 @@ def container_rules(values: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]
     if size is not None and not shm_size_expression(size):
         remedy = "Give a size with its unit, such as 8G or 512M, or a share of the job's memory, such as 50%."
         yield "container_runtime_docker_shm_size", f"cannot be {size!r}", remedy
-    yield from _wrapper_rules(values)
 
 
-def _wrapper_rules(values: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
+def wrapper_rules(values: Mapping[str, Any]) -> Iterator[Broken]:
     for variable in ("job_wrappers_environment", "job_wrappers_search_paths"):
         for name in values[variable]:
             if not isinstance(name, str) or not re.fullmatch(_VARIABLE, name) or re.fullmatch(_NOT_THE_SITES, name):

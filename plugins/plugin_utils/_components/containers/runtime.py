@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,11 +14,11 @@ from ....module_utils._protocol.step import Step
 from ....module_utils._system.errors import Failure, Problem
 from ..component import Component, Planning, Settings
 from ..installation import Installation
-from ..plan import RolePlan
-from ..starter_settings import lacks_programs, site_setting, starter_overrides
+from ..plan import PROGRAMS, RolePlan
+from ..starter_settings import site_setting, starter_overrides
 from ..templates import render
 from .docker_knobs import docker_knobs, local_image_problems
-from .rules import manages_apptainer
+from .rules import SHAPES, manages_apptainer, runtime_rules
 from .sources import TITLES, installation
 
 FIRST_DOCKER_WITH_CDI = 25
@@ -28,7 +28,6 @@ FIRST_DOCKER_WITH_CDI = 25
 class ContainerRuntimePlan(RolePlan):
     has_file: bool = False
     installations: list[Installation] = field(default_factory=list)
-    installs_programs: bool = False
     # The Apptainer that is to build HTCondor's test image.
     builds_sif_test: str | None = None
     starts_docker: bool = False
@@ -38,9 +37,7 @@ class ContainerRuntimePlan(RolePlan):
     knobs: dict[str, str] = field(default_factory=dict)
 
 
-def plan_container_runtime(
-    node: Mapping[str, Any], settings: Mapping[str, Any], roles: Collection[str]
-) -> ContainerRuntimePlan:
+def plan_container_runtime(node: Mapping[str, Any], settings: Mapping[str, Any]) -> ContainerRuntimePlan:
     plan = ContainerRuntimePlan()
     if manages_apptainer(settings):
         _plan_apptainer(plan, node, settings)
@@ -52,8 +49,7 @@ def plan_container_runtime(
         plan.knobs.update(docker_knobs(settings))
         plan.blockers += starter_overrides(node, *docker_knobs(settings))
         plan.problems += local_image_problems(node, settings)
-        plan.installs_programs = lacks_programs(node, roles)
-        plan.steps += ["install the node programs"] * plan.installs_programs
+        plan.needs.append(PROGRAMS)
     plan.has_file = bool(plan.attributes) or config_files.CONTAINERS in node["files"]
     return plan
 
@@ -178,7 +174,7 @@ def _plan_cdi(plan: ContainerRuntimePlan, docker: Mapping[str, Any]) -> None:
 
 
 def _plan(planning: Planning) -> ContainerRuntimePlan:
-    plan, name = plan_container_runtime(planning.node, planning.settings, planning.roles), config_files.CONTAINERS
+    plan, name = plan_container_runtime(planning.node, planning.settings), config_files.CONTAINERS
     plan.files[name] = render("container_runtime", name, plan) if plan.has_file else None
     return plan
 
@@ -188,4 +184,4 @@ def observe_docker(settings: Settings) -> dict[str, Any]:
     return {"docker_settings": settings["container_runtime_docker_settings"]} if is_wanted else {}
 
 
-COMPONENT = Component("container_runtime", _plan, node_info_options=observe_docker)
+COMPONENT = Component("container_runtime", _plan, node_info_options=observe_docker, shapes=SHAPES, rules=runtime_rules)

@@ -15,17 +15,17 @@ from ....module_utils._maintenance import config_files
 from ....module_utils._system import paths
 from ....module_utils._system.errors import Problem
 from ..component import Component, Planning
-from ..plan import RolePlan
-from ..starter_settings import lacks_programs, site_setting, starter_overrides
+from ..plan import PROGRAMS, RolePlan
+from ..starter_settings import site_setting, starter_overrides
 from ..templates import render
 from . import session_start
+from .rules import wrapper_rules
 from .runtime import observe_docker
 
 
 @dataclass
 class JobWrappersPlan(RolePlan):
     has_file: bool = False
-    installs_programs: bool = False
     # What apply.yml has to write: targets of links and texts of programs, by path.
     links: dict[str, str] = field(default_factory=dict)
     scripts: dict[str, str] = field(default_factory=dict)
@@ -36,8 +36,7 @@ class JobWrappersPlan(RolePlan):
 
 
 def plan_job_wrappers(node: Mapping[str, Any], settings: Mapping[str, Any], roles: Collection[str]) -> JobWrappersPlan:
-    plan = JobWrappersPlan(installs_programs=lacks_programs(node, roles))
-    plan.steps += ["install the node programs"] * plan.installs_programs
+    plan = JobWrappersPlan(needs=[PROGRAMS])
     _plan_sessions(plan, node)
     if settings["container_runtime_engines"]:
         _plan_session_start(plan, node)
@@ -139,4 +138,4 @@ def _plan(planning: Planning) -> JobWrappersPlan:
     return plan
 
 
-COMPONENT = Component("job_wrappers", _plan, node_info_options=observe_docker)
+COMPONENT = Component("job_wrappers", _plan, node_info_options=observe_docker, rules=wrapper_rules)

@@ -15,20 +15,19 @@ from ....module_utils._system.errors import Failure, Problem
 from ..component import Component
 from ..installation import Installation
 from ..mig_guard import slices_at_risk
-from ..plan import RolePlan, reboot_obstacle
-from ..starter_settings import lacks_programs
+from ..plan import PROGRAMS, RolePlan, reboot_obstacle
 from .build import secure_boot_problems
 from .cards import NodeCards
 from .choice import Cards
 from .fabric import has_fabric, plan_bridge_modules
 from .floor import unjudged_branch
 from .request import Present, Wanted, wanted_packages
+from .rules import SHAPES, driver_rules
 
 
 @dataclass
 class NvidiaDriverPlan(RolePlan):
     installation: Installation | None = None
-    installs_programs: bool = False
     # The options of driver_change.
     work: dict[str, Any] = field(default_factory=dict)
     # On a machine without HTCondor there are no jobs to wait for.
@@ -174,10 +173,7 @@ def _plan_files(plan: NvidiaDriverPlan, node: Mapping[str, Any]) -> None:
         plan.steps.append("get the driver ready at each boot, before HTCondor starts")
     if not driver["loaded"] and driver["options"] != setup.options_text(plan.work["parameters"]):
         plan.steps.append("set the module's parameters")
-    # This role's steps come before startd_gpu's.
-    plan.installs_programs = lacks_programs(node, ())
-    if plan.installs_programs:
-        plan.steps.append("install the node programs")
+    plan.needs.append(PROGRAMS)
 
 
 def _plan_lock_plugin(plan: NvidiaDriverPlan, packages: list[str], may_install: bool) -> None:
@@ -265,5 +261,7 @@ COMPONENT = Component(
     "nvidia_driver",
     plan=lambda planning: plan_nvidia_driver(planning.node, planning.settings, planning.roles),
     node_info_options=lambda settings: {"driver_services": settings["nvidia_driver_services"]},
+    shapes=SHAPES,
+    rules=driver_rules,
     needs_htcondor=False,
 )

@@ -6,10 +6,19 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ..component import Broken
+from ..shapes import FINGERPRINT, URL
 from .floor import floor_rules
 
+SHAPES = {
+    "nvidia_driver_version": (r"[1-9][0-9]{2}(\.[0-9]+){0,2}", "580 or 580.95.05"),
+    "nvidia_driver_mirror_url": URL,
+    "nvidia_driver_key_url": URL,
+    "nvidia_driver_key_fingerprint": FINGERPRINT,
+}
 
-def driver_rules(values: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
+
+def driver_rules(values: Mapping[str, Any]) -> Iterator[Broken]:
     if (values["nvidia_driver_source"] == "mirror") != bool(values["nvidia_driver_mirror_url"]):
         yield "nvidia_driver_mirror_url", "goes with nvidia_driver_source: mirror", "Set both or neither."
     yield from floor_rules(values)
