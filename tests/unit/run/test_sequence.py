@@ -29,8 +29,8 @@ def in_turn(*done, working=True, yes=True, **more):
         (on_open_node(), NOTHING, OWES_RESTART, None),
         (on_open_node(), STEPS, None, "prepare"),
         (on_open_node("prepare"), STEPS, Report(applies_now=True), "prepare"),
-        (on_open_node("prepare", "prepare"), STEPS, Report(applies_now=True), "configure"),
-        (on_open_node("prepare", "prepare"), STEPS, None, None),
+        (on_open_node("prepare", "prepare", "prepare"), STEPS, Report(applies_now=True), "configure"),
+        (on_open_node("prepare", "prepare", "prepare"), STEPS, None, None),
         (on_open_node("configure"), STEPS, Report(applies_now=True), None),
         # Unverified work is on the node, so a failure must come in its turn, where it undoes that work.
         (on_open_node(), replace(STEPS, resumes=True), replace(OWES_RESTART, closed=True), None),
