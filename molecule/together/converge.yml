@@ -18,3 +18,8 @@
   ansible.builtin.import_playbook: ../mig/converge.yml
   vars:
     gpufleet_hosts: mig_nodes
+
+- name: Converge the nodes of intervals
+  ansible.builtin.import_playbook: ../intervals/converge.yml
+  vars:
+    gpufleet_hosts: intervals_nodes

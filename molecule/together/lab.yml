@@ -3,10 +3,14 @@
 include:
   - driver
   - containers
+  - upgrade_collection
   - install
+  - main_job
   - remove
   - policies
   - health
   - maintenance
+  - hosts
   - mig
   - awx
+  - intervals
