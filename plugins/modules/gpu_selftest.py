@@ -91,13 +91,14 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._module import finish
-from ..module_utils._selftest.selftest import SELFTEST_OPTIONS, Settings
+from ..module_utils._protocol.declaration import SelftestSettings
+from ..module_utils._selftest.selftest import SELFTEST_OPTIONS
 from ..module_utils._selftest.selftest_step import run_selftest
 from ..module_utils._selftest.verdict import RUNTIMES
 
 
 def selftest(module: AnsibleModule) -> dict[str, Any]:
-    settings = Settings(user=module.params["user"], timeout=module.params["timeout"])
+    settings = SelftestSettings(user=module.params["user"], timeout=module.params["timeout"])
     return run_selftest(settings, module.params["runtimes"], module.check_mode)
 
 

@@ -93,6 +93,7 @@ status:
       type: dict
 """
 
+import dataclasses
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
@@ -103,7 +104,8 @@ from ..module_utils._module import finish
 
 def report(module: AnsibleModule) -> dict[str, Any]:
     given = module.params
-    return {"changed": False, "status": status.observe(given["run"], given["wait"], given["ask_collector"])}
+    seen = status.observe(given["run"], given["wait"], given["ask_collector"])
+    return {"changed": False, "status": dataclasses.asdict(seen)}
 
 
 def main() -> None:

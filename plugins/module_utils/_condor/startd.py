@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from .._protocol.status import Claim
 from .._system.errors import Failure, Problem
 from .._system.polling import poll
 from .._system.process import Outcome, excerpt
@@ -22,21 +23,6 @@ STOPPING = "the startd stops when its jobs have ended, as after condor_off -peac
 
 _CLOCK_SLACK_SECONDS = 2
 _STARTUP_SECONDS = 60
-
-
-@dataclass(frozen=True)
-class Claim:
-    """A slot that someone holds. Between two jobs it has no job id."""
-
-    slot: str | None
-    job_id: str | None
-    owner: str | None
-    started_at: int | None
-    gpus: list[str]
-
-    def __str__(self) -> str:
-        job = f"job {self.job_id}" if self.job_id else "a claim"
-        return f"{job} of {self.owner or 'an unknown user'} on {self.slot}"
 
 
 @dataclass(frozen=True)

@@ -13,12 +13,13 @@ from .._condor.config import Config, read_config
 from .._condor.exclusion import excluded_uuids
 from .._condor.gpu_ids import OFFLINE_KNOB, abbreviates, offline_ids, resolve, resolve_all
 from .._condor.inventory_source import find_source
-from .._condor.startd import Claim, Startd, running_startd
+from .._condor.startd import Startd, running_startd
 from .._gpu.model import GpuReport
 from .._gpu.survey import survey
 from .._maintenance import config_files, state
 from .._maintenance.assessment import PROBE_SECONDS
 from .._maintenance.staging import site_config, staged_config
+from .._protocol.status import Claim
 from .._system import paths
 from .._system.errors import Failure, Problem
 from .._system.files import read_text

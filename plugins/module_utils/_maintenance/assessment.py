@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Any
 
 from .._condor import attributes, guard
 from .._condor.fencing import fencing_problems
@@ -13,16 +12,17 @@ from .._condor.startd import Startd, collector_problem, running_startd
 from .._gpu.survey import survey
 from .._health import health_gate
 from .._installation import firewall
+from .._protocol.declaration import Declaration
+from .._protocol.report import NONE, RECONFIG, RESTART, Change, Report
 from .._protocol.step import Step
 from .._selftest import selftest
 from .._system.errors import Failure, Problem
 from .._system.files import digest
 from .._system.polling import poll
 from . import config_files, cordon, cost, owed_restarts, state, status
-from .cost import Change
 from .membership import changes_membership
 from .state import Rejection
-from .target import Declaration, Target, build_target
+from .target import Target, build_target
 
 PROBE_SECONDS = 60
 _GATE_SECONDS = 20
@@ -43,7 +43,7 @@ class _StepChange(Change):
 
 
 def _change_for(step: Step) -> Change:
-    return _StepChange(cost.RESTART, step.text, step.id)
+    return _StepChange(RESTART, step.text, step.id)
 
 
 @dataclass(frozen=True)
@@ -128,27 +128,25 @@ class Assessment:
     def _declares(self, rejection: Rejection) -> bool:
         return all(map(self.declaration.covers, rejection.concerns))
 
-    def report(self, *problems: Problem) -> dict[str, Any]:
-        """The `plan` that modules return."""
-        foreign = [
-            Change(cost.RESTART, f"finish or withdraw an earlier change to {name}, by running its role")
-            for name in self.foreign_changes
-        ]
+    def report(self, *problems: Problem) -> Report:
         now = status.describe(self.state, self.startd)
-        return {
-            "cost": self.cost,
-            "changes": [{"cost": change.cost, "what": change.what} for change in self.changes],
-            "foreign_changes": [dataclasses.asdict(change) for change in foreign],
-            "closed": self.closed,
-            "change": self.change,
-            "undoing": self.is_undoing,
-            "drain_reason": now["drain_reason"],
-            "jobs": now["jobs"],
-            "status": now,
-            "advertised": sorted(cost.advertised_gpus(self.startd, self.target)),
-            "expected": sorted(self.target.expected_gpus),
-            "problems": [dataclasses.asdict(problem) for problem in problems],
-        }
+        return Report(
+            cost=self.cost,
+            changes=[Change(change.cost, change.what) for change in self.changes],
+            foreign_changes=[
+                Change(RESTART, f"finish or withdraw an earlier change to {name}, by running its role")
+                for name in self.foreign_changes
+            ],
+            closed=self.closed,
+            change=self.change,
+            undoing=self.is_undoing,
+            drain_reason=now.drain_reason,
+            jobs=now.jobs,
+            status=now,
+            advertised=sorted(cost.advertised_gpus(self.startd, self.target)),
+            expected=sorted(self.target.expected_gpus),
+            problems=list(problems),
+        )
 
 
 def assess(declaration: Declaration, wishes: Wishes) -> Assessment:
@@ -160,9 +158,9 @@ def assess(declaration: Declaration, wishes: Wishes) -> Assessment:
         changes = [_change_for(step) for step in declaration.all_idle_steps]
         changes += cost.owed_changes(target, startd, remembered)
         if startd and changes_membership(target):
-            changes.append(Change(cost.RESTART, "change the pool or its security"))
+            changes.append(Change(RESTART, "change the pool or its security"))
         if startd and remembered.cordon and not cordon.holds(startd):
-            changes.append(Change(cost.RECONFIG, "restore the administrator's cordon"))
+            changes.append(Change(RECONFIG, "restore the administrator's cordon"))
         if wishes.restart or remembered.restart_requested:
             changes.append(_change_for(owed_restarts.REQUESTED))
         elif remembered.closure and remembered.closure.owed_restart:
@@ -182,7 +180,7 @@ def standing_problems(assessment: Assessment, collector_wait: float = 0) -> list
     problems += selftest.failures(result for result in tested if result.gpu in target.expected_gpus)
     problems += startd.slot_problems if startd else []
     problems += firewall.problems(target.config)
-    if startd is None or assessment.cost == cost.RESTART:
+    if startd is None or assessment.cost == RESTART:
         return problems
     if startd.machine.get(attributes.DISCOVERY) == guard.FALLBACK:
         problems.append(
@@ -209,14 +207,14 @@ def _rehearse_discovery(assessment: Assessment) -> Assessment:
     """Takes the inventory as a restarted startd would, if it is to restart or came up without discovery."""
     options, startd = assessment.target.guard, assessment.startd
     last_time = startd.machine.get(attributes.DISCOVERY) if startd else None
-    if not options or (assessment.cost != cost.RESTART and last_time not in (guard.FALLBACK, guard.FAILED)):
+    if not options or (assessment.cost != RESTART and last_time not in (guard.FALLBACK, guard.FAILED)):
         return assessment
     inventory = guard.take_inventory(options, assessment.target.hardware)
     assessment = dataclasses.replace(assessment, inventory=inventory)
     if inventory.problem and inventory.state in (guard.FAILED, guard.UNVERIFIED):
         raise Failure(inventory.problem)
     if inventory.problem and inventory.state == guard.FALLBACK:
-        if assessment.cost == cost.RESTART and assessment.serves_gpus:
+        if assessment.cost == RESTART and assessment.serves_gpus:
             raise Failure(
                 inventory.problem,
                 Problem(
@@ -226,19 +224,19 @@ def _rehearse_discovery(assessment: Assessment) -> Assessment:
                 ),
             )
         return assessment
-    if assessment.cost == cost.RESTART:
+    if assessment.cost == RESTART:
         return assessment
     recovered = _change_for(owed_restarts.REDISCOVER)
     return dataclasses.replace(assessment, changes=[*assessment.changes, recovered])
 
 
 def _refuse_known_failures(assessment: Assessment, wishes: Wishes) -> None:
-    if assessment.cost != cost.NONE or assessment.closed:
+    if assessment.cost != NONE or assessment.closed:
         problems = policy_problems(assessment.target.config)
         if problems:
             raise Failure(*problems)
     rejection = assessment.state.rejection
-    if not rejection or wishes.retry or assessment.cost != cost.RESTART or assessment.is_undoing:
+    if not rejection or wishes.retry or assessment.cost != RESTART or assessment.is_undoing:
         return
     # Where the node takes no jobs anyway, another try of mere configuration costs nothing.
     at_stake = not rejection.target or (assessment.startd and not assessment.closed)

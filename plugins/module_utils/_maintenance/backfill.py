@@ -8,7 +8,8 @@ from dataclasses import replace
 from .._condor import attributes
 from .._condor.config import Config
 from .._condor.policy import GIVING_WAY, RUNS_HERE, forms_in
-from .._condor.startd import Claim, Startd
+from .._condor.startd import Startd
+from .._protocol.status import Claim
 from . import config_files
 from .state import Closure, State
 

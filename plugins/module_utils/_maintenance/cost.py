@@ -3,25 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from .._condor import attributes, runtimes
 from .._condor.gpu_ids import resolve_all
 from .._condor.startd import Startd
 from .._health.offline import is_loaded
+from .._protocol.report import COSTS, NONE, RECONFIG, RESTART, Change
 from .state import State
 from .target import Target
-
-NONE = "none"
-RECONFIG = "reconfig"
-RESTART = "restart"
-COSTS = (NONE, RECONFIG, RESTART)
-
-
-@dataclass(frozen=True)
-class Change:
-    cost: str
-    what: str
 
 
 def total(changes: Sequence[Change]) -> str:

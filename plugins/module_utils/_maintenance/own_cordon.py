@@ -32,7 +32,7 @@ def set_cordon(reason: str | None, check_mode: bool) -> dict[str, Any]:
     return {
         "changed": changed,
         "diff": diff,
-        "status": status.describe(wanted, startd),
+        "status": dataclasses.asdict(status.describe(wanted, startd)),
         "summary": status.summarize(wanted, startd),
     }
 

@@ -7,6 +7,7 @@ import dataclasses
 from .._condor import attributes, runtimes
 from .._condor.daemons import find_daemons, reconfigure
 from .._condor.startd import Startd, query_startd, try_query_startd
+from .._protocol.report import NONE
 from .._system.errors import Failure, Problem
 from .._system.polling import poll
 from . import config_files, cordon, cost, verification
@@ -21,7 +22,7 @@ def apply_without_restart(before: Assessment) -> Assessment:
     target = before.target
     previous = config_files.read_installed(VERIFIED_FILES)
     cordon.install_beside(target.stamped_files)
-    if before.cost_of_files == cost.NONE:
+    if before.cost_of_files == NONE:
         return before
 
     startd = _reconfigure(target)

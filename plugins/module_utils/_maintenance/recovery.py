@@ -9,13 +9,14 @@ from typing import Any
 from .._components import registry
 from .._condor import daemons
 from .._gpu.survey import survey
+from .._protocol.declaration import Declaration
 from .._system.errors import Failure, Problem, RebootNeeded
 from .._system.process import excerpt
 from . import config_files, cordon, cost, listing, owed_restarts, selftest_gate, state, verification
 from .assessment import PROBE_SECONDS, Assessment
 from .reconfig import restore, rolled_back
 from .startd_start import restart_startd
-from .target import Declaration, Target, build_target
+from .target import Target, build_target
 
 UNFINISHED = "rollback_needs_reboot"
 _LONGEST_REASON = 1000

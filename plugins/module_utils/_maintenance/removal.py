@@ -55,10 +55,10 @@ def remove(wishes: Wishes, run: float | None, check_mode: bool) -> dict[str, Any
         found = look(wishes)
         diff, closure = found.diff, found.node.state.closure
         if check_mode or found.is_done:
-            return {"changed": not found.is_done, "diff": diff, "plan": found.report()}
+            return {"changed": not found.is_done, "diff": diff, "plan": found.report().as_plan()}
         is_ready = not found.needs_idle or (closure and closure.declared == REMOVAL and idle_work.may_work(run))
         if not is_ready or idle_work.is_superseded(run, found.node.state):
-            return {"changed": False, "diff": [], "plan": found.report()}
+            return {"changed": False, "diff": [], "plan": found.report().as_plan()}
 
         if found.needs_idle and closure:
             notes = _remove_from_idle_node(found, closure, wishes)
@@ -66,8 +66,8 @@ def remove(wishes: Wishes, run: float | None, check_mode: bool) -> dict[str, Any
             notes = _remove_at_once(found)
         _reopen_and_forget(found.site)
     after = look(wishes)
-    plan = after.report(*found.notes, *notes, *_outcome(after), worked=True)
-    return {"changed": True, "diff": diff, "plan": plan}
+    report = after.report(*found.notes, *notes, *_outcome(after), worked=True)
+    return {"changed": True, "diff": diff, "plan": report.as_plan()}
 
 
 def _closure(node: Assessment, evict_after: int | None) -> state.Closure:

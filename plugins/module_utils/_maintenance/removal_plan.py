@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from .._components.leftovers import Leftovers, present
 from .._components.registry import find_leftovers
@@ -20,17 +19,17 @@ from .._gpu.survey import survey
 from .._health import gpu_record, offline
 from .._packages import staging
 from .._packages.managers import find_manager
-from .._selftest.selftest import Settings
+from .._protocol.declaration import Declaration, SelftestSettings
+from .._protocol.report import NONE, RECONFIG, RESTART, Change, Report
 from .._system import paths
 from .._system.errors import Failure, Problem
-from . import config_files, cordon, cost, owed_restarts, removal_rules, state
+from . import config_files, cordon, owed_restarts, removal_rules, state
 from .assessment import PROBE_SECONDS, Assessment
-from .cost import Change
 from .removal_rules import REMOVAL
 from .staging import site_config
-from .target import Declaration, Target
+from .target import Target
 
-DECLARATION = Declaration({}, {}, {}, Settings(enabled=False), declared=REMOVAL)
+DECLARATION = Declaration({}, {}, {}, SelftestSettings(enabled=False), declared=REMOVAL)
 # All but the cordon, which keeps the node closed to the end.
 SETTINGS = tuple(name for name in config_files.NAMES if name not in (config_files.CORDON, config_files.FAILURE))
 
@@ -63,21 +62,21 @@ class Removal:
         headers = dict.fromkeys(("before_header", "after_header"), "the collection's files")
         return [*[{**headers, **listing}] * bool(files), *(part.diff for part in self.leftovers.parts if part.diff)]
 
-    def report(self, *problems: Problem, worked: bool = False) -> dict[str, Any]:
-        """A `plan` like that of any change, so that the same rollout can carry it."""
-        plan = self.node.report(*self.notes, *problems)
-        # Jobs that another change's closure took as backfill are waited for too.
-        plan["jobs"] = [dataclasses.asdict(claim) for claim in self.node.startd.claims] if self.node.startd else []
-        has_left = self.is_done and not removal_rules.runs_startd(self.site)
-        plan["status"].update(
+    def report(self, *problems: Problem, worked: bool = False) -> Report:
+        """Like that of any change, so that the same rollout can carry it."""
+        report = self.node.report(*self.notes, *problems)
+        status = dataclasses.replace(
+            report.status,
             # A machine that is no execute node any more must not use up the budget of closed nodes.
-            new=has_left,
+            new=self.is_done and not removal_rules.runs_startd(self.site),
             # It stands in for a canary.
-            verified=REMOVAL if self.is_done and (worked or plan["advertised"]) else None,
+            verified=REMOVAL if self.is_done and (worked or report.advertised) else None,
             # One that was not refused is about to be cleared.
             failure=None,
         )
-        return {**plan, "change": REMOVAL, "foreign_changes": [], "undoing": False}
+        # Jobs that another change's closure took as backfill are waited for too.
+        jobs = self.node.startd.claims if self.node.startd else []
+        return dataclasses.replace(report, jobs=jobs, status=status, change=REMOVAL, foreign_changes=[], undoing=False)
 
 
 def own_files() -> list[Path]:
@@ -122,9 +121,9 @@ def _with_collection(remembered: state.State, wishes: Wishes) -> Removal:
     is_off = not site or (not startd and (not find_daemons().master or was_stopped_by_hand()))
     needs_idle = not is_off and (has_settings or is_half_done or any(part.disturbs for part in found.parts))
 
-    steps = [Change(cost.RESTART, "take the collection off the node")] if needs_idle else []
-    steps += [Change(cost.NONE, part.what) for part in found.parts]
-    steps += [Change(cost.RECONFIG if startd else cost.NONE, "remove the configuration and state")] * bool(own_files())
+    steps = [Change(RESTART, "take the collection off the node")] if needs_idle else []
+    steps += [Change(NONE, part.what) for part in found.parts]
+    steps += [Change(RECONFIG if startd else NONE, "remove the configuration and state")] * bool(own_files())
     notes = list(found.notes)
     if site and current:
         notes += removal_rules.forecast(site, current, has_links=any(paths.DRIVER_LINKS.glob("*")))

@@ -10,6 +10,8 @@ from .._components import registry
 from .._condor.config import read_config
 from .._health.offline import offline_addresses
 from .._installation.credentials import drop_unused_passwords
+from .._protocol.declaration import Declaration
+from .._protocol.report import RESTART
 from .._system import paths
 from .._system.errors import Failure, Problem
 from .._system.polling import poll
@@ -29,7 +31,6 @@ from . import (
 from .assessment import Assessment, Wishes, assess
 from .reconfig import VERIFIED_FILES
 from .startd_start import restart_startd
-from .target import Declaration
 
 # One for the driver, one for MIG, and one to undo them.
 _MOST_REBOOTS = 3
@@ -50,7 +51,7 @@ def closure_for(node: Assessment, restart_requested: bool, evict_after: int | No
         return dataclasses.replace(closure, declaration=node.declaration.fingerprint)
     installed = config_files.read_installed(config_files.DECLARABLE)
     waiting = [name for name, text in node.declaration.texts.items() if installed.get(name) != text]
-    reasons = [change.what for change in node.changes if change.cost == cost.RESTART]
+    reasons = [change.what for change in node.changes if change.cost == RESTART]
     # Remembered, since the steps that follow do not rehearse discovery while jobs run.
     owed_restart = owed_restarts.REDISCOVER.id if node.changes_for(owed_restarts.REDISCOVER) else closure.owed_restart
     worked_on = closure.waiting_for if closure.idle_work else []

@@ -10,8 +10,9 @@ from .._condor.nvml_inventory import inventory_from_nvml
 from .._condor.slot_config import GpuInventory, configured_slots
 from .._condor.slot_types import Unknowable
 from .._condor.slots import Slot, describe_slots, gpu_models, running_slots, with_uuids
+from .._protocol.report import RESTART
 from .._system.errors import Failure, Problem
-from . import cordon, cost
+from . import cordon
 from .assessment import Assessment
 from .target import Target
 
@@ -20,7 +21,7 @@ def preview_slots(found: Assessment) -> dict[str, list[str]] | None:
     """None unless they are known to change. Raises Failure for slots that a restart must not be tried with."""
     closure, target = found.state.closure, found.target
     # Work that is under way fails in its turn, where the failure undoes it.
-    if found.cost != cost.RESTART or (closure and (closure.idle_work or closure.undoing)):
+    if found.cost != RESTART or (closure and (closure.idle_work or closure.undoing)):
         return None
     with cordon.saying_if_closed(closure):
         try:

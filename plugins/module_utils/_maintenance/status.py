@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import dataclasses
 import time
-from typing import Any
 
 from .._condor import attributes, installation, slot_state
 from .._condor.config import Config, read_config
 from .._condor.daemons import find_daemons, was_stopped_by_hand
 from .._condor.startd import Startd, query_collector, try_query_startd
+from .._protocol.status import PoolMember, RolloutStatus, Status
 from .._system.polling import poll
 from . import backfill, config_files, cordon, idle_work, state
 
@@ -30,26 +30,26 @@ def is_stopped(remembered: state.State, startd: Startd | None) -> bool:
     return startd is None and not ours_to_start and was_stopped_by_hand()
 
 
-def describe(remembered: state.State, startd: Startd | None) -> dict[str, Any]:
+def describe(remembered: state.State, startd: Startd | None) -> Status:
     closure = remembered.closure
-    return {
-        "now": time.time(),
-        "machine": startd.machine.text("Machine") if startd else None,
-        "new": is_new(remembered, startd),
-        "running": startd is not None,
-        "no_slots": startd is not None and not startd.slots,
-        "stopped": is_stopped(remembered, startd),
-        "closed_since": closure.since if closure else None,
-        "work_begun": bool(closure and closure.work_begun),
-        "evicting": bool(closure and closure.evicting),
-        "cordon": dataclasses.asdict(remembered.cordon) if remembered.cordon else None,
-        "drain_reason": startd.drain_reason if startd else None,
-        "jobs": [dataclasses.asdict(claim) for claim in backfill.awaited_claims(closure, startd)],
-        "backfilling": backfill.is_open(remembered),
-        "backfill_due": startd is not None and backfill.is_due_to_end(closure, startd),
-        "failure": remembered.rejection.reason if remembered.rejection else None,
-        "verified": remembered.verified,
-    }
+    return Status(
+        now=time.time(),
+        machine=startd.machine.text("Machine") if startd else None,
+        new=is_new(remembered, startd),
+        running=startd is not None,
+        no_slots=startd is not None and not startd.slots,
+        stopped=is_stopped(remembered, startd),
+        closed_since=closure.since if closure else None,
+        work_begun=bool(closure and closure.work_begun),
+        evicting=bool(closure and closure.evicting),
+        cordon=remembered.cordon,
+        drain_reason=startd.drain_reason if startd else None,
+        jobs=backfill.awaited_claims(closure, startd),
+        backfilling=backfill.is_open(remembered),
+        backfill_due=startd is not None and backfill.is_due_to_end(closure, startd),
+        failure=remembered.rejection.reason if remembered.rejection else None,
+        verified=remembered.verified,
+    )
 
 
 def summarize(remembered: state.State, startd: Startd | None) -> list[str]:
@@ -62,7 +62,7 @@ def summarize(remembered: state.State, startd: Startd | None) -> list[str]:
     )
 
 
-def observe(run: float | None, wait: float, ask_collector: bool) -> dict[str, Any]:
+def observe(run: float | None, wait: float, ask_collector: bool) -> Status:
     """Waits first, if the node is closed, for this run to be able to work on it."""
     if not installation.is_complete():
         return describe(state.load(), None)
@@ -79,22 +79,23 @@ def observe(run: float | None, wait: float, ask_collector: bool) -> dict[str, An
         poll(nothing_to_wait_for, bool, wait)
     remembered, running = state.load(), find_daemons().startd is not None
     startd = try_query_startd(config) if running else None
-    # A startd that does not answer may have jobs.
-    silent = {"running": True, "new": False, "stopped": False} if running and not startd else {}
-    return {
-        **describe(remembered, startd),
-        **silent,
-        "idle": bool(remembered.closure) and _is_ready(config),
-        "superseded": idle_work.is_superseded(run, remembered),
-        "pool": _closed_in_pool(config) if ask_collector else None,
-    }
+    seen = describe(remembered, startd)
+    if running and not startd:
+        # A startd that does not answer may have jobs.
+        seen = dataclasses.replace(seen, running=True, new=False, stopped=False)
+    return RolloutStatus(
+        **vars(seen),
+        idle=bool(remembered.closure) and _is_ready(config),
+        superseded=idle_work.is_superseded(run, remembered),
+        pool=_closed_in_pool(config) if ask_collector else None,
+    )
 
 
 def _is_ready(config: Config) -> bool:
     return not idle_work.is_rebooting() and cordon.is_idle(config)
 
 
-def _closed_in_pool(config: Config) -> dict[str, dict[str, Any]] | None:
+def _closed_in_pool(config: Config) -> dict[str, PoolMember] | None:
     """The machines that are closed or whose last change failed. None if the collector cannot be asked."""
     closed = f'({attributes.CORDONED} =?= true && {attributes.CORDONED_BY} =!= "{cordon.SETUP}")'
     draining = f"((Draining =?= true || {slot_state.MAY_BE_STOPPING}) && TotalGPUs > 0)"
@@ -110,10 +111,10 @@ def _closed_in_pool(config: Config) -> dict[str, dict[str, Any]] | None:
         return None
     leaving = {ad.text("Machine") for ad in ads if slot_state.is_draining(ad) or slot_state.is_stopping(ad)}
     return {
-        str(ad.text("Machine")): {
-            "closed": ad.text("Machine") in leaving or ad.text(attributes.CORDONED_BY) not in (None, cordon.SETUP),
-            "cordoned": ad.text(attributes.CORDONED_BY) == cordon.ADMINISTRATOR,
-            "failure": ad.text(attributes.FAILURE),
-        }
+        str(ad.text("Machine")): PoolMember(
+            closed=ad.text("Machine") in leaving or ad.text(attributes.CORDONED_BY) not in (None, cordon.SETUP),
+            cordoned=ad.text(attributes.CORDONED_BY) == cordon.ADMINISTRATOR,
+            failure=ad.text(attributes.FAILURE),
+        )
         for ad in ads
     }

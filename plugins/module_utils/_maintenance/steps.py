@@ -9,16 +9,17 @@ from typing import Any, NamedTuple
 from .._condor import installation
 from .._condor.config import read_config
 from .._condor.startd import running_startd
+from .._protocol.declaration import Declaration, SelftestSettings
+from .._protocol.report import NONE, RECONFIG, RESTART
 from .._protocol.step import Step
-from .._selftest.selftest import SELFTEST_OPTIONS, Settings
+from .._selftest.selftest import SELFTEST_OPTIONS
 from .._system.errors import Failure, Problem
 from .._system.polling import poll
-from . import backfill, config_files, cordon, cost, idle_work, recovery, selftest_gate, state
+from . import backfill, config_files, cordon, idle_work, recovery, selftest_gate, state
 from .assessment import Assessment, Wishes, assess, standing_problems
 from .reconfig import apply_without_restart
 from .restart import begin_idle_steps, closure_for, restart_when_idle
 from .slot_preview import preview_slots
-from .target import Declaration
 
 DECLARATION_OPTIONS: dict[str, Any] = {
     "declaration": {
@@ -46,7 +47,7 @@ def declaration_from(options: Mapping[str, Any]) -> Declaration:
     except KeyError as error:
         message = f"A step in idle_steps has no {error}."
         raise Failure(Problem("bad_variable", message, "Give each step as a string, or with id and text.")) from error
-    declaration = Declaration(**{**given, "idle_steps": idle_steps, "selftest": Settings(**given["selftest"])})
+    declaration = Declaration(**{**given, "idle_steps": idle_steps, "selftest": SelftestSettings(**given["selftest"])})
     if declaration.selftest.enabled:
         declaration.selftest.validate()
     unknown = sorted(set(declaration.files) - set(config_files.DECLARABLE))
@@ -64,7 +65,7 @@ def configure(declaration: Declaration, wishes: Wishes, check_mode: bool) -> dic
         found = assess(declaration, wishes)
         slots = preview_slots(found)
         diff, noted = _target_diff(found), _with_notes(found, wishes)
-        applies = found.cost_of_files == cost.RECONFIG or (found.cost_of_files == cost.NONE and bool(diff))
+        applies = found.cost_of_files == RECONFIG or (found.cost_of_files == NONE and bool(diff))
         shows = bool(diff or found.changes) if check_mode else applies
         has_notes = noted != found.state
         if has_notes and not check_mode:
@@ -72,8 +73,9 @@ def configure(declaration: Declaration, wishes: Wishes, check_mode: bool) -> dic
         found = dataclasses.replace(found, state=noted)
         if applies and not check_mode:
             found = apply_without_restart(found)
-    plan = {**found.report(*standing_problems(found)), "applies_now": check_mode and (applies or has_notes)}
-    return {"changed": shows or has_notes, "diff": diff if shows else [], "plan": {**plan, "slots": slots}}
+    report = found.report(*standing_problems(found))
+    report = dataclasses.replace(report, applies_now=check_mode and (applies or has_notes), slots=slots)
+    return {"changed": shows or has_notes, "diff": diff if shows else [], "plan": dataclasses.asdict(report)}
 
 
 def _with_notes(found: Assessment, wishes: Wishes) -> state.State:
@@ -97,10 +99,10 @@ def close(declaration: Declaration, run: float | None, terms: Closing, check_mod
         if idle_work.is_superseded(run, state.load()):
             return {"changed": False, "diff": [], "closed": False}
         found = assess(declaration, Wishes(restart=terms.restart, retry=True, rehearse=False))
-        if found.cost != cost.RESTART:
+        if found.cost != RESTART:
             # Only a rehearsal shows that discovery works again.
             found = assess(declaration, Wishes(retry=True))
-        if found.cost != cost.RESTART:
+        if found.cost != RESTART:
             # Another run has done the work since this one planned.
             return {"changed": False, "diff": [], "closed": False}
         closure = closure_for(found, terms.restart, terms.evict_after)
@@ -138,14 +140,14 @@ def reopen(declaration: Declaration, run: float | None, check_mode: bool) -> dic
     """Only if nothing is owed that the node was closed for."""
     with state.locked_unless(check_mode):
         found = assess(declaration, Wishes(retry=True, rehearse=False))
-        changed = found.closed and found.cost != cost.RESTART and not found.foreign_changes
+        changed = found.closed and found.cost != RESTART and not found.foreign_changes
         changed = changed and not idle_work.is_superseded(run, found.state)
         reopened = dataclasses.replace(found.state, closure=None, last_run=run or found.state.last_run)
         diff = config_files.diff(cordon.files_for(reopened)) if changed else []
         if changed and not check_mode:
             cordon.enforce(reopened)
             found = assess(declaration, Wishes(retry=True, rehearse=False))
-    return {"changed": changed, "diff": diff, "plan": found.report(*standing_problems(found))}
+    return {"changed": changed, "diff": diff, "plan": found.report(*standing_problems(found)).as_plan()}
 
 
 def restart(declaration: Declaration, run: float | None, wait: float, check_mode: bool) -> dict[str, Any]:
@@ -156,7 +158,7 @@ def restart(declaration: Declaration, run: float | None, wait: float, check_mode
     else:
         restarted, found = restart_when_idle(declaration, run, wait)
     problems = standing_problems(found, _COLLECTOR_SECONDS if restarted else 0)
-    return {"changed": restarted, "diff": diff if restarted else [], "plan": found.report(*problems)}
+    return {"changed": restarted, "diff": diff if restarted else [], "plan": found.report(*problems).as_plan()}
 
 
 def roll_back(declaration: Declaration, run: float | None, reason: str, check_mode: bool) -> dict[str, Any]:

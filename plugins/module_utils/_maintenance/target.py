@@ -6,7 +6,7 @@ import math
 import re
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .._condor import attributes
@@ -20,49 +20,13 @@ from .._condor.traps import find_traps
 from .._gpu.model import GpuReport
 from .._health import gpu_record, offline
 from .._health.gpu_record import Card
-from .._protocol.step import Step
-from .._selftest.selftest import Settings
+from .._protocol.declaration import Declaration
 from .._system import paths
 from .._system.errors import Failure, Problem
 from .._system.files import digest
 from . import config_files
 from .policy_dates import date_lines
 from .staging import staged_config
-
-
-@dataclass(frozen=True)
-class Declaration:
-    """What one run asks for.
-
-    A file that is None is its role's to decide, and stays as it is. `idle_steps` are what each role of the run will
-    do once the node is idle.
-    """
-
-    files: Mapping[str, str | None]
-    attributes: Mapping[str, Any]
-    idle_steps: Mapping[str, Sequence[Step]]
-    selftest: Settings = field(default_factory=Settings)
-    # The fingerprint of the variables that all this comes from.
-    declared: str | None = None
-
-    def covers(self, file_or_role: str) -> bool:
-        return file_or_role in self.files or file_or_role in self.idle_steps
-
-    @property
-    def roles_with_idle_steps(self) -> list[str]:
-        return [role for role, steps in self.idle_steps.items() if steps]
-
-    @property
-    def all_idle_steps(self) -> list[Step]:
-        return [step for steps in self.idle_steps.values() for step in steps]
-
-    @property
-    def texts(self) -> dict[str, str]:
-        return {name: text for name, text in self.files.items() if text is not None}
-
-    @property
-    def fingerprint(self) -> str:
-        return digest([self.texts, {role: [step.id for step in steps] for role, steps in self.idle_steps.items()}])
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
-from .._condor.startd import Claim
 from .._system.errors import Problem
-from .status import Status
+from .status import Claim, Status
 
 # What a change costs, the cheapest first.
 NONE, RECONFIG, RESTART = COSTS = ("none", "reconfig", "restart")
@@ -38,3 +38,7 @@ class Report:
     applies_now: bool = False
     # The slots `before` and `after`, in words, if they would change.
     slots: dict[str, list[str]] | None = None
+
+    def as_plan(self) -> dict[str, Any]:
+        """Without what only startd_config works out."""
+        return {key: value for key, value in asdict(self).items() if key not in ("applies_now", "slots")}

@@ -4,7 +4,20 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from .._condor.startd import Claim
+
+@dataclass(frozen=True)
+class Claim:
+    """A slot that someone holds. Between two jobs it has no job id."""
+
+    slot: str | None
+    job_id: str | None
+    owner: str | None
+    started_at: int | None
+    gpus: list[str]
+
+    def __str__(self) -> str:
+        job = f"job {self.job_id}" if self.job_id else "a claim"
+        return f"{job} of {self.owner or 'an unknown user'} on {self.slot}"
 
 
 @dataclass(frozen=True)

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import dataclasses
 import json
-import pwd
 import shutil
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass
 
 from .._condor.config import Config
 from .._condor.gpu_ids import known_uuids, resolve_all
 from .._condor.startd import Startd
 from .._containers.locations import NEXT_DOCKER
 from .._gpu.model import GpuReport
+from .._protocol.declaration import SelftestSettings
 from .._system import paths
 from .._system.errors import Failure, Problem
 from .._system.files import write_atomically
@@ -25,29 +24,9 @@ from .selftest_record import FAILED, PASSED, SKIPPED, SelftestRecord, SelftestRe
 from .trials import Trial, run_trials
 from .verdict import APPTAINER, BARE, DOCKER
 
-
-@dataclass(frozen=True)
-class Settings:
-    enabled: bool = True
-    user: str = "nobody"
-    timeout: int = 60
-
-    def validate(self) -> None:
-        if self.timeout < 1:
-            raise Failure(Problem("bad_variable", "selftest_timeout must be at least 1.", "Allow some seconds."))
-        try:
-            if pwd.getpwnam(self.user).pw_uid != 0:
-                return
-            complaint = "is root, for whom a GPU may work that no job can use"
-        except KeyError:
-            complaint = "has no account on this node"
-        message = f"selftest_user {self.user!r} {complaint}."
-        raise Failure(Problem("bad_variable", message, "Name a user that jobs run as."))
-
-
 SELFTEST_OPTIONS = {
-    "user": {"type": "str", "default": Settings.user},
-    "timeout": {"type": "int", "default": Settings.timeout},
+    "user": {"type": "str", "default": SelftestSettings.user},
+    "timeout": {"type": "int", "default": SelftestSettings.timeout},
 }
 
 
@@ -76,7 +55,7 @@ def try_gpus(
     gpus: Collection[str],
     runtimes: Iterable[str],
     config: Config | None,
-    settings: Settings,
+    settings: SelftestSettings,
     is_free: Callable[[str], bool],
 ) -> list[SelftestResult]:
     """Tries them bare, and in these container runtimes. The caller holds the lock."""

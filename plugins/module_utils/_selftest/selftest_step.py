@@ -18,6 +18,7 @@ from .._gpu.model import NVIDIA, Device, GpuReport
 from .._gpu.survey import survey
 from .._maintenance import state
 from .._maintenance.assessment import PROBE_SECONDS
+from .._protocol.declaration import SelftestSettings
 from .._system import paths
 from .._system.errors import Problem
 from . import selftest
@@ -33,7 +34,7 @@ _LEFT_ALONE = {
 _BUSY, _OFFLINE, _EXCLUDED, _CHECK_MODE = _LEFT_ALONE
 
 
-def run_selftest(settings: selftest.Settings, wanted: Collection[str] | None, check_mode: bool) -> dict[str, Any]:
+def run_selftest(settings: SelftestSettings, wanted: Collection[str] | None, check_mode: bool) -> dict[str, Any]:
     settings.validate()
     with contextlib.nullcontext() if check_mode else state.locked():
         hardware = survey(PROBE_SECONDS)

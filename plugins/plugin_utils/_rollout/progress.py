@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from ...module_utils._condor.startd import Claim
+from ...module_utils._protocol.status import Claim
 from ...module_utils._system.clock import utc
 from .choice import BUDGET, CANARY, COLLECTOR, Choice, Node
 from .standing import ACTIVE, DONE, FAILED, OWED, UNREACHABLE, Standing

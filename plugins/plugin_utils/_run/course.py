@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils._maintenance import config_files
-from ...module_utils._maintenance.target import Declaration
-from ...module_utils._selftest.selftest import Settings as SelftestSettings
+from ...module_utils._protocol.declaration import Declaration, SelftestSettings
 from ...module_utils._system.errors import Problem
 from .._components.plan import RolePlan, reboot_obstacle
 from .._components.registry import COMPONENTS

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from ...module_utils._condor.startd import Claim
 from ...module_utils._protocol.report import NONE, RESTART, Report
+from ...module_utils._protocol.status import Claim
 from ...module_utils._system.clock import utc
 from ...module_utils._system.errors import Problem
 from .._rollout.progress import describe_job

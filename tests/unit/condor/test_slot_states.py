@@ -1,5 +1,7 @@
 """Each state of a slot, in ads as the startd's source makes them."""
 
+from dataclasses import asdict
+
 import pytest
 
 from ansible_collections.gpufleet.htcondor.plugins.filter.plans import FilterModule
@@ -12,7 +14,7 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.startd i
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.tools import run_tool
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._health import health_gate
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance import cordon, state, status
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._rollout.standing import as_node
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._rollout.standing import Standing, as_node
 
 MATCHES = {"Start": "/Expr(MY.GPUFleetCordoned =!= true)/", "Requirements": "/Expr(START && WithinResourceLimits)/"}
 REFUSES = {"Requirements": False}
@@ -89,7 +91,7 @@ def test_a_shut_health_gate_is_noticed_although_the_first_slot_has_no_start(monk
 
 @pytest.mark.parametrize(("name", "unavailable"), [("preempting", False), ("stopping", True), ("no slots", True)])
 def test_who_uses_the_rollouts_budget(name, unavailable):
-    standing = {**status.describe(state.State(), Startd(NODES[name][0])), "outcome": "done"}
+    standing = Standing(**vars(status.describe(state.State(), Startd(NODES[name][0]))), outcome="done")
     assert as_node("gpu1", standing, True).unavailable == unavailable
 
 
@@ -108,12 +110,12 @@ def test_the_collector_shows_which_other_nodes_are_stopping(condor_config, monke
 
     monkeypatch.setattr(startd_module, "ask_pool", collector)
     pool = status._closed_in_pool(Config([]))
-    assert [machine for machine, seen in pool.items() if seen["closed"]] == ["stopping"]
+    assert [machine for machine, seen in pool.items() if seen.closed] == ["stopping"]
     assert "choosy" not in pool
 
 
 def test_a_run_with_nothing_to_do_says_that_the_node_is_stopping():
-    standing = status.describe(state.State(), Startd(NODES["stopping"][0]))
+    standing = asdict(status.describe(state.State(), Startd(NODES["stopping"][0])))
     result = FilterModule().filters()["maintenance_result"](
         {"problems": [], "owed": [], "steps": []}, None, standing, None
     )

@@ -14,7 +14,8 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._health.gpu_reco
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance import cost, verification
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance.assessment import Assessment
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance.state import Closure, State
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance.target import Declaration, Target
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance.target import Target
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._protocol.declaration import Declaration
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system import paths
 
 A, B = "GPU-aaaaaaaa-0000", "GPU-bbbbbbbb-0000"
@@ -105,7 +106,7 @@ def test_a_node_with_its_own_inventory_stays_closed_until_it_serves_what_it_did(
 
 def test_a_run_is_done_only_if_the_node_is_open_and_known_to_be_in_the_pool():
     def owed(state, *problems):
-        plan = Assessment(Declaration({}, {}, {}), target(), startd(target()), state, []).report()
+        plan = Assessment(Declaration({}, {}, {}), target(), startd(target()), state, []).report().as_plan()
         found = [{"code": code, "message": "", "remedy": ""} for code in problems]
         return FilterModule().filters()["maintenance_result"](
             {"problems": [], "owed": [], "steps": []}, {**plan, "problems": found}, plan["status"], None

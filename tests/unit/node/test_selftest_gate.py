@@ -10,6 +10,7 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.config i
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.startd import Startd
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu.model import Device, GpuReport
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance import selftest_gate, state
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._protocol.declaration import SelftestSettings
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._selftest import selftest
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._selftest.selftest_record import SelftestResult
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system import paths
@@ -28,7 +29,7 @@ def node(busy_state="Claimed", **settings):
     slots = [Ad({"State": "Unclaimed", "AssignedGPUs": FREE}), Ad({"State": busy_state, "AssignedGPUs": BUSY})]
     hardware = GpuReport(devices=[Device(gpu, healthy=True) for gpu in GPUS])
     return SimpleNamespace(
-        declaration=SimpleNamespace(selftest=selftest.Settings(**settings)),
+        declaration=SimpleNamespace(selftest=SelftestSettings(**settings)),
         target=SimpleNamespace(hardware=hardware, expected_gpus=set(GPUS)),
         startd=Startd(slots),
     )

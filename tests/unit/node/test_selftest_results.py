@@ -7,6 +7,7 @@ import pytest
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.classad import Ad
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.startd import Startd
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu import model
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._protocol.declaration import SelftestSettings
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._selftest import selftest, selftest_record
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._selftest.selftest_record import SelftestResult
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._selftest.selftest_step import assemble
@@ -82,4 +83,4 @@ def test_stored_results_count_only_for_this_driver_and_these_gpus(tmp_path, monk
 )
 def test_bad_settings_are_refused_by_name(settings, variable):
     with pytest.raises(Failure, match=variable):
-        selftest.Settings(**settings).validate()
+        SelftestSettings(**settings).validate()
