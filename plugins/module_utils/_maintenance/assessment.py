@@ -23,6 +23,7 @@ from . import config_files, cordon, cost, owed_restarts, state, status
 from .membership import changes_membership
 from .state import Rejection
 from .target import Target, build_target
+from .transitions import Phase, phase
 
 PROBE_SECONDS = 60
 _GATE_SECONDS = 20
@@ -106,7 +107,7 @@ class Assessment:
 
     @property
     def is_undoing(self) -> bool:
-        return bool(self.state.closure and self.state.closure.undoing)
+        return phase(self.state) is Phase.UNDOING
 
     @property
     def repeats_failure(self) -> bool:

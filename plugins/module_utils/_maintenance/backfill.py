@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import time
-from dataclasses import replace
-
 from .._condor import attributes
 from .._condor.config import Config
 from .._condor.policy import GIVING_WAY, RUNS_HERE, forms_in
@@ -13,7 +10,7 @@ from .._protocol.status import Claim
 from . import config_files
 from .state import Closure, State
 
-# The phases. PAUSED admits no more, and lets those that have started run on.
+# The stages. PAUSED admits no more, and lets those that have started run on.
 OPEN, PAUSED, ENDING = "open", "paused", "ending"
 
 # A node with owners defines who is a guest.
@@ -42,16 +39,15 @@ def is_due_to_end(closure: Closure | None, startd: Startd | None) -> bool:
     return closure is not None and closure.backfill in (OPEN, PAUSED) and not awaited_claims(closure, startd)
 
 
-def advanced(closure: Closure, startd: Startd | None, wanted: bool, due: bool) -> Closure:
+def next_stage(closure: Closure, startd: Startd | None, wanted: bool, due: bool) -> str | None:
     """`startd` must have been asked after the cordon took hold. `due` says that work on the node can follow."""
     draining = startd is not None and startd.drain_reason is not None
     admits = wanted and not (due or closure.work_begun or closure.evicting or draining)
     if closure.backfill is None:
-        begins = admits and startd is not None and startd.claims
-        return replace(closure, backfill=OPEN, backfill_since=int(time.time()) + 1) if begins else closure
+        return OPEN if admits and startd is not None and startd.claims else None
     if closure.backfill == ENDING or (due and not draining and is_due_to_end(closure, startd)):
-        return replace(closure, backfill=ENDING)
-    return replace(closure, backfill=OPEN if admits else PAUSED)
+        return ENDING
+    return OPEN if admits else PAUSED
 
 
 def gate(remembered: State) -> str:

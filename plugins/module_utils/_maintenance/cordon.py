@@ -139,11 +139,6 @@ def enforce(wanted: state.State) -> bool:
     return changed or dataclasses.replace(before, last_run=wanted.last_run) != wanted
 
 
-def reopen() -> None:
-    """Ends maintenance's closure, and leaves an administrator's. The caller holds the lock."""
-    enforce(dataclasses.replace(state.load(), closure=None))
-
-
 def still_closed(closure: state.Closure) -> Problem:
     return Problem(
         "node_closed",

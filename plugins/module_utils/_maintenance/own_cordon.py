@@ -9,9 +9,8 @@ from typing import Any
 from .._condor import installation
 from .._condor.config import config_literal, read_config
 from .._condor.startd import running_startd
-from .._protocol.status import Cordon
 from .._system.errors import Failure, Problem
-from . import config_files, cordon, state, status
+from . import config_files, cordon, state, status, transitions
 
 
 def set_cordon(reason: str | None, check_mode: bool) -> dict[str, Any]:
@@ -22,8 +21,9 @@ def set_cordon(reason: str | None, check_mode: bool) -> dict[str, Any]:
         raise Failure(Problem("htcondor_missing", "HTCondor is not installed.", "Leave this host out."))
     with state.locked_unless(check_mode):
         before = state.load()
-        since = before.cordon.since if before.cordon else int(time.time())
-        wanted = dataclasses.replace(before, cordon=None if reason is None else Cordon(since, reason))
+        wanted = (
+            transitions.lift_cordon(before) if reason is None else transitions.set_cordon(before, reason, time.time())
+        )
         # A node that has never been touched stays so.
         relevant = wanted != before or reason is not None or config_files.read_installed([config_files.CORDON])
         diff = config_files.diff(cordon.files_for(wanted)) if relevant else []

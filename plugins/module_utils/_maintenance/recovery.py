@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import dataclasses
 import time
-from typing import Any
 
 from .._components import registry
 from .._condor import daemons
@@ -12,7 +10,7 @@ from .._gpu.survey import survey
 from .._protocol.declaration import Declaration
 from .._system.errors import Failure, Problem, RebootNeeded
 from .._system.process import excerpt
-from . import config_files, cordon, cost, listing, owed_restarts, selftest_gate, state, verification
+from . import config_files, cordon, cost, listing, owed_restarts, selftest_gate, state, transitions, verification
 from .assessment import PROBE_SECONDS, Assessment
 from .reconfig import restore, rolled_back
 from .startd_start import restart_startd
@@ -22,8 +20,10 @@ UNFINISHED = "rollback_needs_reboot"
 _LONGEST_REASON = 1000
 
 
-def reject(declaration: Declaration, closure: state.Closure, reason: str, target: str, retest: bool) -> state.Closure:
+def reject(declaration: Declaration, reason: str, target: str, retest: bool) -> None:
     """Notes the failure before anything is undone, so that no later run takes the rollback for a change to finish."""
+    remembered = state.load()
+    closure = transitions.closure_of(remembered)
     rejection = state.Rejection(
         target="" if closure.idle_work else target,
         at=int(time.time()),
@@ -31,26 +31,19 @@ def reject(declaration: Declaration, closure: state.Closure, reason: str, target
         declared=declaration.declared,
         concerns=[name for name in closure.waiting_for if declaration.covers(name)],
     )
-    owed = owed_restarts.SELFTEST.id if retest or closure.idle_work else owed_restarts.ROLLBACK.id
-    closure = dataclasses.replace(closure, reason=f"failed: {rejection.reason}", owed_restart=owed, undoing=True)
-    state.update(closure=closure, rejection=rejection, restart_requested=False)
-    return closure
+    state.update(transitions.begin_rollback(remembered, rejection, retest))
 
 
-def at_rest(closure: state.Closure, **changes: Any) -> state.Closure:
-    """The closure of a node that stays closed although no work is under way."""
-    return dataclasses.replace(closure, idle_work=False, undoing=False, reboots=0, **changes)
-
-
-def roll_back(declaration: Declaration, closure: state.Closure) -> list[Problem]:
+def roll_back(declaration: Declaration) -> list[Problem]:
     """Returns how that leaves the node. It can be called again at any point. The caller holds the lock."""
-    previous, pool_before = state.load().rollback, config_files.read_installed([config_files.POOL])
-    if previous is not None:
-        restore(previous)
+    remembered, pool_before = state.load(), config_files.read_installed([config_files.POOL])
+    closure = transitions.closure_of(remembered)
+    if remembered.rollback is not None:
+        restore(remembered.rollback)
     try:
         registry.undo_all()
     except RebootNeeded as need:
-        _show(closure)
+        _show(remembered)
         remedy = "Reboot the node, or set gpufleet_allow_reboot, and run the playbook again."
         return [
             *need.problems,
@@ -58,14 +51,14 @@ def roll_back(declaration: Declaration, closure: state.Closure) -> list[Problem]
             cordon.still_closed(closure),
         ]
     except Failure as failure:
-        return [*failure.problems, *_stay_closed(closure)]
+        return [*failure.problems, *_stay_closed()]
 
     pool_changes = pool_before != config_files.read_installed([config_files.POOL])
     obstacle = _why_not_as_before(declaration, closure, pool_changes)
     if obstacle:
-        return [rolled_back(obstacle), *_stay_closed(closure)]
-    remembered = state.update(rollback=None, last_run=time.time())
-    cordon.reopen()
+        return [rolled_back(obstacle), *_stay_closed()]
+    remembered = state.update(transitions.drop_way_back(state.load(), time.time()))
+    cordon.enforce(transitions.reopen(remembered))
     return [rolled_back(f"The startd runs on it{'' if remembered.cordon else ' and takes jobs again'}.")]
 
 
@@ -102,14 +95,13 @@ def _why_gpus_are_lost(closure: state.Closure, target: Target, advertised: set[s
     return None
 
 
-def _stay_closed(closure: state.Closure) -> list[Problem]:
-    owed = owed_restarts.SELFTEST.id if closure.owed_restart == owed_restarts.SELFTEST.id else None
-    state.update(rollback=None, last_run=time.time())
-    _show(at_rest(closure, owed_restart=owed))
-    return [cordon.still_closed(closure)]
+def _stay_closed() -> list[Problem]:
+    remembered = state.update(transitions.drop_way_back(state.load(), time.time()))
+    _show(state.update(transitions.hold(remembered)))
+    return [cordon.still_closed(transitions.closure_of(remembered))]
 
 
-def _show(closure: state.Closure) -> None:
+def _show(remembered: state.State) -> None:
     """Without waiting for a startd that may not run."""
-    config_files.install(cordon.files_for(state.update(closure=closure)))
+    config_files.install(cordon.files_for(remembered))
     daemons.reconfigure(daemons.find_daemons().startd)

@@ -20,13 +20,12 @@ from .._system import paths
 from .._system.errors import Failure, Problem
 from .._system.polling import poll
 from .._system.process import run_system
-from . import config_files, cordon, cost, idle_work, owed_restarts, recovery, removal_rules, state
-from .assessment import Assessment
+from . import config_files, cordon, cost, idle_work, recovery, removal_rules, state, transitions
 from .reconfig import VERIFIED_FILES
 from .removal_plan import DECLARATION, SETTINGS, Removal, Wishes, is_on_node, look
-from .removal_rules import REMOVAL
 from .restart import closure_for
 from .startd_start import restart_startd
+from .transitions import REMOVAL
 
 _COLLECTOR_SECONDS = 30
 
@@ -37,13 +36,8 @@ def close(wishes: Wishes, run: float | None, evict_after: int | None, check_mode
         remembered = found.node.state
         if not found.needs_idle or idle_work.is_superseded(run, remembered):
             return {"changed": False, "diff": [], "closed": False}
-        closure = _closure(found.node, evict_after)
-        closed = dataclasses.replace(
-            remembered,
-            closure=closure,
-            rejection=remembered.rejection if closure.undoing else None,
-            last_run=run or remembered.last_run,
-        )
+        node = dataclasses.replace(found.node, state=transitions.as_removal_sees(remembered))
+        closed = transitions.close_for_removal(remembered, closure_for(node, False, evict_after), run)
         diff = config_files.diff(cordon.files_for(closed))
         return {"changed": bool(diff) if check_mode else cordon.enforce(closed), "diff": diff, "closed": True}
 
@@ -60,35 +54,19 @@ def remove(wishes: Wishes, run: float | None, check_mode: bool) -> dict[str, Any
         if not is_ready or idle_work.is_superseded(run, found.node.state):
             return {"changed": False, "diff": [], "plan": found.report().as_plan()}
 
-        if found.needs_idle and closure:
-            notes = _remove_from_idle_node(found, closure, wishes)
-        else:
-            notes = _remove_at_once(found)
+        notes = _remove_from_idle_node(found, wishes) if found.needs_idle else _remove_at_once(found)
         _reopen_and_forget(found.site)
     after = look(wishes)
     report = after.report(*found.notes, *notes, *_outcome(after), worked=True)
     return {"changed": True, "diff": diff, "plan": report.as_plan()}
 
 
-def _closure(node: Assessment, evict_after: int | None) -> state.Closure:
-    """It takes the place of one for another change, whose terms, such as its time for eviction, end with it."""
-    earlier = node.state.closure
-    if earlier and earlier.declared != REMOVAL:
-        node = dataclasses.replace(node, state=dataclasses.replace(node.state, closure=None))
-    closure = closure_for(node, False, evict_after)
-    return dataclasses.replace(closure, change=REMOVAL, owed_restart=earlier.owed_restart if earlier else None)
+def _remove_from_idle_node(found: Removal, wishes: Wishes) -> list[Problem]:
+    if found.node.is_undoing:
+        raise Failure(*_roll_back())
+    begun = state.update(transitions.begin_removal(found.node.state, config_files.read_installed(VERIFIED_FILES)))
 
-
-def _remove_from_idle_node(found: Removal, closure: state.Closure, wishes: Wishes) -> list[Problem]:
-    if closure.undoing:
-        raise Failure(*_roll_back(closure))
-    previous = found.node.state.rollback
-    if previous is None:
-        previous = config_files.read_installed(VERIFIED_FILES)
-    closure = dataclasses.replace(closure, work_begun=True, evicting=False)
-    state.update(closure=closure, rollback=previous)
-
-    pool_changes = config_files.POOL in previous
+    pool_changes = config_files.POOL in (begun.rollback or {})
     try:
         cordon.install_beside(dict.fromkeys(SETTINGS))
         support.unregister_links()
@@ -101,14 +79,14 @@ def _remove_from_idle_node(found: Removal, closure: state.Closure, wishes: Wishe
     if problems:
         reason = "Without the collection: " + " ".join(problem.message for problem in problems)
         site = removal_rules.fingerprint(found.node.target.config)
-        raise Failure(*problems, *_roll_back(recovery.reject(DECLARATION, closure, reason, site, retest=False)))
+        recovery.reject(DECLARATION, reason, site, retest=False)
+        raise Failure(*problems, *_roll_back())
 
-    # From here on there is no way back but the site playbook.
-    state.update(closure=dataclasses.replace(closure, owed_restart=owed_restarts.AFTER_REMOVAL.id), rollback=None)
+    committed = state.update(transitions.commit_removal(begun))
     notes = _take_off_parts(found)
     if any(part.outdates_startd for part in found.leftovers.parts):
         _start_on_site_config(found, pool_changes)
-    state.update(closure=dataclasses.replace(closure, owed_restart=None))
+    state.update(transitions.finish_removal(committed))
     return notes
 
 
@@ -129,11 +107,11 @@ def _start_on_site_config(found: Removal, pool_changes: bool) -> Startd | None:
     return None
 
 
-def _roll_back(closure: state.Closure) -> list[Problem]:
+def _roll_back() -> list[Problem]:
     if any(paths.DRIVER_LINKS.glob("*")):
         driver_links.install_links(driver_links.plan_links())
     config_files.install(offline.files_for(gpu_record.load()))
-    return recovery.roll_back(DECLARATION, closure)
+    return recovery.roll_back(DECLARATION)
 
 
 def _take_off_parts(found: Removal) -> list[Problem]:

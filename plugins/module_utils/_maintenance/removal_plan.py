@@ -25,9 +25,9 @@ from .._system import paths
 from .._system.errors import Failure, Problem
 from . import config_files, cordon, owed_restarts, removal_rules, state
 from .assessment import PROBE_SECONDS, Assessment
-from .removal_rules import REMOVAL
 from .staging import site_config
 from .target import Target
+from .transitions import REMOVAL
 
 DECLARATION = Declaration({}, {}, {}, SelftestSettings(enabled=False), declared=REMOVAL)
 # All but the cordon, which keeps the node closed to the end.

@@ -17,9 +17,8 @@ from .._system.errors import Problem
 from .._system.files import digest
 from . import config_files
 from .state import State
+from .transitions import REMOVAL, is_site_at_work
 
-# Stands where a change of site's has its fingerprints.
-REMOVAL = "removal"
 _OVERRIDE = "Or run with maintenance_return_to_service=true."
 _SHORT_ID = len("GPU-c659279d")
 
@@ -34,9 +33,7 @@ def fingerprint(site: Config) -> str:
 
 def unfinished_work(remembered: State, packages_half_done: bool) -> list[Problem]:
     """Its way back is among the files that would go."""
-    closure = remembered.closure
-    is_under_way = closure and (closure.idle_work or closure.undoing) and closure.declared != REMOVAL
-    if not is_under_way and not packages_half_done:
+    if not is_site_at_work(remembered) and not packages_half_done:
         return []
     message = "An earlier run has left a change half made or half undone."
     return [Problem("change_unfinished", message, "Run the site playbook, which finishes it, and then this one.")]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -26,6 +25,7 @@ from . import (
     selftest_gate,
     state,
     status,
+    transitions,
     verification,
 )
 from .assessment import Assessment, Wishes, assess
@@ -37,33 +37,24 @@ _MOST_REBOOTS = 3
 
 
 def closure_for(node: Assessment, restart_requested: bool, evict_after: int | None) -> state.Closure:
-    closure = node.state.closure or state.Closure(
-        since=int(time.time()),
-        reason="",
-        declaration="",
-        served=sorted(cost.advertised_gpus(node.startd, node.target)),
-        waiting_for=[],
-        owed_restart=None,
-        was_running=node.startd is not None,
-        was_new=status.is_new(node.state, node.startd),
-    )
-    if closure.undoing:
-        return dataclasses.replace(closure, declaration=node.declaration.fingerprint)
+    """What this run would close the node with, for `transitions.close`."""
+    since = node.state.closure.since if node.state.closure else int(time.time())
     installed = config_files.read_installed(config_files.DECLARABLE)
     waiting = [name for name, text in node.declaration.texts.items() if installed.get(name) != text]
-    reasons = [change.what for change in node.changes if change.cost == RESTART]
     # Remembered, since the steps that follow do not rehearse discovery while jobs run.
-    owed_restart = owed_restarts.REDISCOVER.id if node.changes_for(owed_restarts.REDISCOVER) else closure.owed_restart
-    worked_on = closure.waiting_for if closure.idle_work else []
-    overdue = evict_after is not None and time.time() >= closure.since + evict_after
-    return dataclasses.replace(
-        closure,
-        reason="maintenance: " + "; ".join(reasons),
+    owed_restart = owed_restarts.REDISCOVER.id if node.changes_for(owed_restarts.REDISCOVER) else None
+    overdue = evict_after is not None and time.time() >= since + evict_after
+    return state.Closure(
+        since=since,
+        reason="maintenance: " + "; ".join(change.what for change in node.changes if change.cost == RESTART),
         declaration=node.declaration.fingerprint,
-        waiting_for=sorted({*waiting, *node.declaration.roles_with_idle_steps, *node.foreign_changes, *worked_on}),
+        served=sorted(cost.advertised_gpus(node.startd, node.target)),
+        waiting_for=sorted({*waiting, *node.declaration.roles_with_idle_steps, *node.foreign_changes}),
         owed_restart=owed_restarts.REQUESTED.id if restart_requested else owed_restart,
         change=node.change,
         declared=node.declaration.declared,
+        was_running=node.startd is not None,
+        was_new=status.is_new(node.state, node.startd),
         # While someone else's drain lasts, an eviction would gain nothing.
         evicting=bool(overdue and node.startd and node.startd.claims and not node.startd.drain_reason),
     )
@@ -77,12 +68,7 @@ def begin_idle_steps(declaration: Declaration, run: float | None, wait: float) -
         if not remembered.closure or not _closed_for(declaration) or not idle_work.may_work(run):
             return False
         node = assess(declaration, Wishes(retry=True, rehearse=False))
-        closure = dataclasses.replace(
-            _begin_work(node, remembered.closure),
-            owed_restart=owed_restarts.AFTER_IDLE_WORK.id,
-            idle_work=True,
-        )
-        cordon.enforce(dataclasses.replace(remembered, closure=closure))
+        cordon.enforce(transitions.begin_idle_work(remembered, _baseline(node, remembered.closure)))
         return True
 
 
@@ -98,7 +84,7 @@ def allow_reboot(run: float | None) -> bool:
                 "Look for an old nvidia.ko or nouveau in the initramfs, and check which kernel the boot loader starts."
             )
             raise Failure(Problem("reboot_ineffective", message, remedy))
-        state.update(closure=dataclasses.replace(closure, reboots=closure.reboots + 1))
+        state.update(transitions.count_reboot(state.load()))
         paths.REBOOTING.touch()
         return True
 
@@ -113,8 +99,8 @@ def restart_when_idle(declaration: Declaration, run: float | None, wait: float) 
         if not ready or not before.state.closure or not cordon.is_idle(before.target.config):
             return False, before
         if before.is_undoing:
-            raise Failure(*recovery.roll_back(declaration, before.state.closure))
-        _change(before, _begin_work(before, before.state.closure))
+            raise Failure(*recovery.roll_back(declaration))
+        _change(before, _baseline(before, before.state.closure))
         return True, assess(declaration, Wishes(retry=True, rehearse=False))
 
 
@@ -130,26 +116,21 @@ def _closed_for(declaration: Declaration) -> bool:
     return closure is not None and closure.declaration == declaration.fingerprint
 
 
-def _begin_work(node: Assessment, closure: state.Closure) -> state.Closure:
+def _baseline(node: Assessment, closure: state.Closure) -> transitions.Baseline:
     if closure.work_begun:
-        return closure
-    return dataclasses.replace(
-        selftest_gate.note_faults_before(node, closure),
-        healthy_before=sorted(
-            set(verification.healthy_addresses(node.target.offered)) - set(offline_addresses(node.target.cards))
-        ),
+        return transitions.Baseline(closure.faults_before, closure.healthy_before, closure.listed_by)
+    healthy = set(verification.healthy_addresses(node.target.offered)) - set(offline_addresses(node.target.cards))
+    return transitions.Baseline(
+        faults_before=selftest_gate.note_faults_before(node, closure).faults_before,
+        healthy_before=sorted(healthy),
         listed_by=listing.listed_by(read_config(), node.startd),
-        evicting=False,
-        work_begun=True,
     )
 
 
-def _change(before: Assessment, closure: state.Closure) -> None:
-    target = before.target
-    previous = before.state.rollback
-    if previous is None:
-        previous = config_files.read_installed(VERIFIED_FILES)
-    state.update(closure=closure, rollback=previous)
+def _change(before: Assessment, baseline: transitions.Baseline) -> None:
+    target, installed = before.target, config_files.read_installed(VERIFIED_FILES)
+    begun = state.update(transitions.begin_restart(before.state, baseline, installed))
+    closure, previous = transitions.closure_of(begun), begun.rollback or {}
 
     # Mere configuration breaks no GPU.
     problems = verification.lost_gpus(closure, target.hardware) if closure.idle_work else []
@@ -170,18 +151,9 @@ def _change(before: Assessment, closure: state.Closure) -> None:
             faults = selftest.result()
     if problems or faults:
         reason = " ".join(found.message for found in (*problems, *faults))
-        closure = recovery.reject(before.declaration, closure, reason, target.fingerprint, retest=bool(faults))
-        raise Failure(*problems, *faults, *recovery.roll_back(before.declaration, closure))
+        recovery.reject(before.declaration, reason, target.fingerprint, retest=bool(faults))
+        raise Failure(*problems, *faults, *recovery.roll_back(before.declaration))
 
     registry.confirm_all()
     drop_unused_passwords(target.config)
-    waiting = recovery.at_rest(closure, waiting_for=before.foreign_changes, owed_restart=None, work_begun=False)
-    cordon.enforce(
-        state.State(
-            closure=waiting if waiting.waiting_for else None,
-            cordon=before.state.cordon,
-            verified=closure.change,
-            # The plans of runs that began before now are out of date.
-            last_run=time.time(),
-        )
-    )
+    cordon.enforce(transitions.pass_verification(begun, before.foreign_changes, time.time()))

@@ -9,7 +9,6 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from .._protocol.status import Cordon
 from .._system import paths
@@ -51,7 +50,7 @@ class Closure:
     idle_work: bool = False
     reboots: int = 0
     undoing: bool = False
-    # The phase of the backfill, if there has been one, and when it began.
+    # The stage of the backfill, if there has been one, and when it began.
     backfill: str | None = None
     backfill_since: int = 0
     # The collector that listed the node when the work began.
@@ -108,13 +107,11 @@ def save(state: State) -> None:
     write_atomically(paths.STATE, record_text(VERSION, dataclasses.asdict(state)))
 
 
-def update(**changes: Any) -> State:
-    """The caller holds the lock."""
-    before = load()
-    after = dataclasses.replace(before, **changes)
-    if after != before:
-        save(after)
-    return after
+def update(wanted: State) -> State:
+    """Stores the result of one of `transitions`, if it differs. The caller holds the lock."""
+    if wanted != load():
+        save(wanted)
+    return wanted
 
 
 @contextlib.contextmanager

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import time
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from .._protocol.step import Step
 from .._selftest.selftest import SELFTEST_OPTIONS
 from .._system.errors import Failure, Problem
 from .._system.polling import poll
-from . import backfill, config_files, cordon, idle_work, recovery, selftest_gate, state
+from . import backfill, config_files, cordon, idle_work, recovery, selftest_gate, state, transitions
 from .assessment import Assessment, Wishes, assess, standing_problems
 from .reconfig import apply_without_restart
 from .restart import begin_idle_steps, closure_for, restart_when_idle
@@ -80,11 +81,8 @@ def configure(declaration: Declaration, wishes: Wishes, check_mode: bool) -> dic
 
 def _with_notes(found: Assessment, wishes: Wishes) -> state.State:
     """What the node must know even if it does not get its turn in this run."""
-    return dataclasses.replace(
-        found.state,
-        rejection=None if found.may_forget_failure(wishes.retry) else found.state.rejection,
-        restart_requested=wishes.restart or found.state.restart_requested,
-    )
+    noted = transitions.forget_failure(found.state) if found.may_forget_failure(wishes.retry) else found.state
+    return transitions.request_restart(noted) if wishes.restart else noted
 
 
 class Closing(NamedTuple):
@@ -105,27 +103,27 @@ def close(declaration: Declaration, run: float | None, terms: Closing, check_mod
         if found.cost != RESTART:
             # Another run has done the work since this one planned.
             return {"changed": False, "diff": [], "closed": False}
-        closure = closure_for(found, terms.restart, terms.evict_after)
-        closed = dataclasses.replace(found.state, closure=closure, last_run=run or found.state.last_run)
+        closed = transitions.close(found.state, closure_for(found, terms.restart, terms.evict_after), run)
         diff = config_files.diff(cordon.files_for(closed))
         if check_mode:
             return {"changed": bool(diff), "diff": diff, "closed": True}
         changed = cordon.enforce(closed)
-        closure = selftest_gate.note_faults_before(found, closure)
-        state.update(closure=closure)
-        changed |= _steer_backfill(closure, terms)
+        tested = selftest_gate.note_faults_before(found, transitions.closure_of(closed))
+        closed = state.update(transitions.note_faults(closed, tested.faults_before))
+        changed |= _steer_backfill(closed, terms)
         return {"changed": changed, "diff": diff, "closed": True}
 
 
-def _steer_backfill(closure: state.Closure, terms: Closing) -> bool:
+def _steer_backfill(closed: state.State, terms: Closing) -> bool:
+    closure = transitions.closure_of(closed)
     if not (terms.backfill or closure.backfill):
         return False
     config = read_config()
-    steered = backfill.advanced(closure, running_startd(config), terms.backfill, terms.due)
-    if steered == closure:
+    stage = backfill.next_stage(closure, running_startd(config), terms.backfill, terms.due)
+    if stage is None or stage == closure.backfill:
         return False
-    cordon.enforce(dataclasses.replace(state.load(), closure=steered))
-    if steered.backfill == backfill.ENDING:
+    cordon.enforce(transitions.steer_backfill(closed, stage, time.time()))
+    if stage == backfill.ENDING:
         # Most jobs leave at once, and the node need not then stand idle until the next run.
         poll(lambda: cordon.is_idle(config), bool, _VACATE_SECONDS)
     return True
@@ -142,10 +140,10 @@ def reopen(declaration: Declaration, run: float | None, check_mode: bool) -> dic
         found = assess(declaration, Wishes(retry=True, rehearse=False))
         changed = found.closed and found.cost != RESTART and not found.foreign_changes
         changed = changed and not idle_work.is_superseded(run, found.state)
-        reopened = dataclasses.replace(found.state, closure=None, last_run=run or found.state.last_run)
-        diff = config_files.diff(cordon.files_for(reopened)) if changed else []
+        wanted = transitions.reopen(found.state, run) if changed else found.state
+        diff = config_files.diff(cordon.files_for(wanted)) if changed else []
         if changed and not check_mode:
-            cordon.enforce(reopened)
+            cordon.enforce(wanted)
             found = assess(declaration, Wishes(retry=True, rehearse=False))
     return {"changed": changed, "diff": diff, "plan": found.report(*standing_problems(found)).as_plan()}
 
@@ -169,8 +167,8 @@ def roll_back(declaration: Declaration, run: float | None, reason: str, check_mo
         problems = [cordon.still_closed(closure)] if closure else []
         if closure and changed and not check_mode:
             if not closure.undoing:
-                closure = recovery.reject(declaration, closure, reason, target="", retest=True)
-            problems = recovery.roll_back(declaration, closure)
+                recovery.reject(declaration, reason, target="", retest=True)
+            problems = recovery.roll_back(declaration)
     return {
         "changed": changed,
         "outcome": [str(problem) for problem in problems],
