@@ -45,9 +45,9 @@ def cost_of(release: Release, size: int, folder: Path, **host_variables: object)
     env = {**playbook.environment(), **release.env, "REPLAY_FOLDER": str(folder), "ANSIBLE_FORKS": "5"}
     env |= {"ANSIBLE_CALLBACK_PLUGINS": "", "ANSIBLE_CONNECTION_PLUGINS": str(Path(__file__).with_name("_plugins"))}
     command = [
-        Path(sys.executable).with_name("ansible-playbook"),
+        str(Path(sys.executable).with_name("ansible-playbook")),
         "-i",
-        folder / "fleet.json",
+        f"{folder}/fleet.json",
         "gpufleet.htcondor.site",
     ]
     with subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True) as process:
