@@ -38,7 +38,8 @@ def serve(channel: socket.socket, docker: str, container: str) -> None:
         return
     stdin, stdout, stderr = streams
     terminal = ["--tty"] if os.isatty(stdin) and os.isatty(stdout) else []
-    command = [docker, "exec", "--interactive", *terminal, container, *_AS_A_SHELL_WOULD, *words.split(b"\0")]
+    asked = os.fsdecode(words).split("\0")
+    command = [docker, "exec", "--interactive", *terminal, container, *_AS_A_SHELL_WOULD, *asked]
     with subprocess.Popen(command, stdin=stdin, stdout=stdout, stderr=stderr) as client:
         threading.Thread(target=_follow_session, args=(channel, client), daemon=True).start()
         status = client.wait()

@@ -42,7 +42,7 @@ def _channel_to_wrapper(job: Job) -> socket.socket:
             [os.path.join(os.environ.get("_CONDOR_BIN", ""), "condor_docker_enter")],
             cwd=job.scratch,
             env={**os.environ, "CONDOR_CONFIG": os.devnull},
-            stdin=theirs,
+            stdin=theirs.fileno(),
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
         )
