@@ -21,7 +21,7 @@ from ..plugin_utils._run.task import REGISTER
 _OPTIONS = {
     "step": {"type": "str", "choices": ["begin", "choose", "conclude"], "required": True},
     "fleet": {"type": "list", "elements": "str", "required": True},
-    "settings": {"type": "dict", "default": {}},
+    "settings": {"type": "dict"},
     "last": {"type": "dict"},
 }
 _UNSAFE_STRATEGY = Problem(
@@ -42,7 +42,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         if given["step"] == "conclude":
             if all(one.outcome == PASSED_OVER and not one.says for one in fleet.standings.values()):
                 return {"changed": False, "lines": [], "stats": {}}  # the run's tags are not about us
-            orders = passes.conclude(fleet, given["settings"], given["last"], self._task.check_mode)
+            orders = passes.conclude(fleet, given["settings"] or {}, given["last"], self._task.check_mode)
         elif given["step"] == "choose":
             orders = passes.next_orders(fleet, given["last"], given["settings"], time.time(), self._task.check_mode)
         elif self._task.get_play().strategy.rpartition(".")[2] in ("free", "host_pinned"):

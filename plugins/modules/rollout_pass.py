@@ -30,7 +30,6 @@ options:
   settings:
     description: The C(settings) that M(gpufleet.htcondor.check_variables) returns.
     type: dict
-    default: {}
   last:
     description: What this module returned before. O(step=choose) needs it.
     type: dict

@@ -14,6 +14,7 @@ from .._condor.config import Config, read_config
 from .._condor.daemons import find_daemons, reconfigure
 from .._condor.policy import GIVING_WAY, forms_in, policy_problems
 from .._condor.startd import Startd, try_query_startd
+from .._system import paths
 from .._system.clock import utc
 from .._system.errors import Failure, Problem
 from .._system.polling import poll
@@ -127,7 +128,9 @@ def enforce(wanted: state.State) -> bool:
     """Stores a state and has the startd show it. Returns whether anything changed. The caller holds the lock."""
     files, before = files_for(wanted), state.load()
     state.save(wanted)
-    changed = config_files.install(files)
+    if config_files.pending_changes(files):
+        paths.CORDON_UNLOADED.touch()
+    changed = config_files.install(files) or paths.CORDON_UNLOADED.exists()
     closing = files[config_files.CORDON] is not None
     in_effect = holds if closing else is_open
     config, pid = read_config(), find_daemons().startd
@@ -136,6 +139,7 @@ def enforce(wanted: state.State) -> bool:
         reconfigure(pid)
         if not in_effect(poll(lambda: try_query_startd(config), in_effect, RECONFIG_SECONDS)):
             raise Failure(_INEFFECTIVE if closing else _not_reopened(config))
+    paths.CORDON_UNLOADED.unlink(missing_ok=True)
     return changed or dataclasses.replace(before, last_run=wanted.last_run) != wanted
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from .._condor import installation
 from .._condor.config import config_literal, read_config
 from .._condor.startd import running_startd
+from .._system import paths
 from .._system.errors import Failure, Problem
 from . import config_files, cordon, state, status, transitions
 
@@ -25,7 +26,8 @@ def set_cordon(reason: str | None, check_mode: bool) -> dict[str, Any]:
             transitions.lift_cordon(before) if reason is None else transitions.set_cordon(before, reason, time.time())
         )
         # A node that has never been touched stays so.
-        relevant = wanted != before or reason is not None or config_files.read_installed([config_files.CORDON])
+        has_traces = config_files.read_installed([config_files.CORDON]) or paths.CORDON_UNLOADED.exists()
+        relevant = wanted != before or reason is not None or has_traces
         diff = config_files.diff(cordon.files_for(wanted)) if relevant else []
         changed = cordon.enforce(wanted) if relevant and not check_mode else bool(diff)
     startd = running_startd(read_config())

@@ -15,6 +15,8 @@ NEEDRESTART = Path("/etc/needrestart/conf.d/gpufleet-htcondor.conf")
 STATE_DIR = Path("/var/lib/gpufleet")
 STATE = STATE_DIR / "state.json"
 LOCK = STATE_DIR / "lock"
+# There from just before the cordon's files change until the startd has been told to read them.
+CORDON_UNLOADED = STATE_DIR / "cordon-unloaded"
 # Downloads and builds take long, and the health check must not wait for them. Never taken before LOCK.
 PACKAGE_LOCK = STATE_DIR / "package-lock"
 SELFTEST = STATE_DIR / "selftest.json"

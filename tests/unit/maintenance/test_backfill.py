@@ -89,7 +89,6 @@ def test_no_guest_can_start_under_a_restart_wherever_the_run_that_ends_the_backf
         assert not steps.restart(wanted, None, 0, False)["changed"], count
 
 
-@pytest.mark.xfail(strict=True, reason="A run that dies just before the reconfig is not made up for")
 def test_the_next_run_ends_the_backfill_wherever_one_dies(node, wanted):
     node.machine.jobs = []
     for count in node.each_death(lambda: node.close(wanted, backfill=True, due=True)):

@@ -81,7 +81,6 @@ def test_site_finishes_lifting_it_wherever_a_run_dies(node):
         assert node.evaluate("START") is (count > 0)
 
 
-@pytest.mark.xfail(strict=True, reason="A run that dies just before the reconfig is not made up for")
 def test_a_second_try_lifts_it_wherever_the_first_dies(node):
     set_cordon("fans", False)
     for count in node.each_death(lambda: set_cordon(None, False)):
