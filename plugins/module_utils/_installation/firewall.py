@@ -51,12 +51,14 @@ def close_opened() -> None:
 def problems(config: Config) -> list[Problem]:
     """Only root can ask a firewall."""
     active = _active() if os.geteuid() == 0 else []
-    if active and inbound_ports(config) is None:
+    if not active:
+        return []
+    if inbound_ports(config) is None:
         message = f"{active[0].name} is on, and HTCondor takes any free port, so no rule can let a schedd claim it."
         remedy = "Use the shared port with a fixed SHARED_PORT_PORT, or set IN_LOWPORT and IN_HIGHPORT."
         return [Problem("firewall_ports_unknown", message, remedy)]
     try:
-        verdicts = _verdicts(active, config, config.value("COLLECTOR_HOST"))
+        verdicts = _verdicts(active, config, _route(config, config.value("COLLECTOR_HOST")))
     except Failure as failure:
         return list(failure.problems)
     shut = [opening for opening, verdict in verdicts.items() if verdict != OPEN]
@@ -78,7 +80,14 @@ def describe(opening: Opening) -> str:
 def _to_open(central_manager: str) -> list[Opening]:
     """A port that the site's own rule refuses is left to the site."""
     active = _active()
-    verdicts = _verdicts(active, read_config(), central_manager) if active else {}
+    if not active:
+        return []
+    config = read_config()
+    route = _route(config, central_manager)
+    if route.peer is None:
+        # The site's zone or rule for the pool would go unseen, and the port be opened to everyone.
+        return []
+    verdicts = _verdicts(active, config, route)
     return [opening for opening, verdict in verdicts.items() if verdict == CLOSED]
 
 
@@ -86,12 +95,13 @@ def _active() -> list[Firewall]:
     return [firewall for firewall in _FIREWALLS.values() if firewall.is_active()]
 
 
-def _verdicts(firewalls: list[Firewall], config: Config, collectors: str) -> dict[Opening, str]:
-    if not firewalls:
-        return {}
+def _route(config: Config, collectors: str) -> Route:
     address = config.value("IP_ADDRESS")
     link = re.match(r"\d+: (\S+)", run_system("ip", "-oneline", "address", "show", "to", address).stdout)
-    route = Route(address, link[1] if link else None, collector_address(collectors, address))
+    return Route(address, link[1] if link else None, collector_address(collectors, address))
+
+
+def _verdicts(firewalls: list[Firewall], config: Config, route: Route) -> dict[Opening, str]:
     return {
         opening: verdict
         for firewall in firewalls

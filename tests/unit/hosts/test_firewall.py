@@ -150,3 +150,11 @@ def test_only_what_was_missing_is_opened_and_noted_for_removal(daemon, condor_co
     firewall.open_ports("10.0.0.1", check_mode=False)
     assert commands == ["firewall-cmd --zone=public --add-port=9618/tcp"]
     assert [opening.permanent for opening in firewall.opened()] == [False]
+
+
+def test_nothing_is_opened_while_the_central_managers_name_does_not_resolve(daemon, condor_config, monkeypatch):
+    condor_config("")
+    daemon["--get-active-zones"] = "public (default)\ntrusted\n  sources: 10.0.0.0/16\n"
+    daemon["--zone=trusted", "--list-all"] = "  target: ACCEPT\n"
+    monkeypatch.setattr(firewall, "collector_address", lambda *_names: None)
+    assert firewall.observe("cm.example.org") == []
