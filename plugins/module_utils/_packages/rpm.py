@@ -16,6 +16,7 @@ LOCK_PLUGIN = "python3-dnf-plugin-versionlock"
 
 _LOCK_SETTINGS = Path("/etc/dnf/plugins/versionlock.conf")
 _DEFAULT_LOCKS = "/etc/dnf/plugins/versionlock.list"
+_SET_ASIDE = "# While gpufleet.htcondor holds the package: "
 # Several versions of these are installed side by side.
 _KERNEL = r"kernel(-(64k|rt|debug|uek))*(-(core|devel|modules(-[a-z]+)?))?"
 
@@ -71,10 +72,24 @@ def set_locks(versions: Mapping[str, str | None]) -> None:
     """None unlocks. In the plugin's own file, since `dnf versionlock` would contact every repository."""
     names = set(map(_name, versions))
     before = locks()
-    kept = [line for line in before if re.sub(r"^\d+:", "", line).rsplit("-", 2)[0] not in names]
-    lines = kept + sorted({lock_line(key, version) for key, version in versions.items() if version})
+    locked = {_name(key) for key, version in versions.items() if version}
+    lines = []
+    for line in before:
+        lock = line.removeprefix(_SET_ASIDE)
+        name = next((name for name in names if _is_lock_of(name, lock)), None)
+        if name is None:
+            lines.append(line)
+        elif not re.fullmatch(rf"(\d+:)?{re.escape(name)}-[^-*]+-[^-*]+\*?", lock):
+            # The site's lock on a series. dnf allows what any line allows, so it would void ours.
+            lines.append(_SET_ASIDE + lock if name in locked else lock)
+    lines += sorted({lock_line(key, version) for key, version in versions.items() if version})
     if lines != before:
         write_atomically(_lock_list(), "".join(f"{line}\n" for line in lines))
+
+
+def _is_lock_of(name: str, line: str) -> bool:
+    """The name, a version, and perhaps a release. Either may be a pattern."""
+    return re.fullmatch(rf"(\d+:)?{re.escape(name)}-[\d*][^-]*(-[^-]+)?", line) is not None
 
 
 def _name(key: str) -> str:

@@ -2,6 +2,8 @@
 
 import os
 
+import pytest
+
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._packages import dnf, rpm
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.process import Outcome
 
@@ -53,3 +55,20 @@ def test_only_the_named_packages_lose_their_locks(tmp_path, monkeypatch):
     rpm.set_locks({"nvidia-driver-cuda": None, "nvidia-fabricmanager": "580.95.05-1"})
 
     assert locks.read_text().splitlines() == [*others, "nvidia-fabricmanager-0:580.95.05-1.*"]
+
+
+@pytest.mark.parametrize(
+    ("name", "series"),
+    [("condor", "condor-24.0.*"), ("condor", "condor-0:24.0.*-*"), ("docker-ce", "docker-ce-3:24.*")],
+)
+def test_a_sites_lock_on_a_series_rests_during_a_hold_and_then_returns(tmp_path, monkeypatch, name, series):
+    locks = tmp_path / "versionlock.list"
+    monkeypatch.setattr(rpm, "_lock_list", lambda: locks)
+    locks.write_text(f"{series}\n")
+
+    for version in ("24.0.1-1.el9", "24.0.2-1.el9"):
+        rpm.set_locks({name: version})
+        assert [line for line in rpm.locks() if not line.startswith("#")] == [f"{name}-0:{version}.*"]
+    rpm.set_locks({name: None})
+
+    assert rpm.locks() == [series]
