@@ -62,12 +62,12 @@ def reconfigure_master() -> None:
         run_tool("condor_who", "-quick")
 
 
-def stop_startd() -> None:
+def stop_startd(jobless_starters: int) -> None:
     """Evicts whatever runs, so the caller must know that no job does."""
     running = find_daemons()
     old = running.startd
-    # A starter is then a data slot's or BOINC's. A graceful stop would grant it the site's retirement time.
-    _signal(old, signal.SIGQUIT if running.starters else signal.SIGTERM)
+    # A graceful stop would grant a data slot or BOINC the site's retirement time. A job that slipped in gets it.
+    _signal(old, signal.SIGQUIT if 0 < len(running.starters) <= jobless_starters else signal.SIGTERM)
     if old and poll(find_daemons, lambda now: now.startd != old, _STOP_SECONDS).startd == old:
         raise Failure(
             Problem(

@@ -24,7 +24,7 @@ from . import config_files, cordon, cost, idle_work, recovery, removal_rules, st
 from .reconfig import VERIFIED_FILES
 from .removal_plan import DECLARATION, SETTINGS, Removal, Wishes, is_on_node, look
 from .restart import closure_for
-from .startd_start import restart_startd
+from .startd_start import restart_startd, stop_idle_startd
 from .transitions import REMOVAL
 
 _COLLECTOR_SECONDS = 30
@@ -103,7 +103,7 @@ def _start_on_site_config(found: Removal, pool_changes: bool) -> Startd | None:
     if removal_rules.runs_startd(found.site):
         return restart_startd(found.node.target, pool_changes)
     daemons.reconfigure_master()
-    daemons.stop_startd()
+    stop_idle_startd(found.node.target.config)
     return None
 
 

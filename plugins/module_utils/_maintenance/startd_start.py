@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from .._condor import daemons
+from .._condor import daemons, slot_state
+from .._condor.config import Config
 from .._condor.startd import Startd, last_error, log_size, try_query_startd
 from .._system.errors import Failure, Problem
 from .._system.polling import poll
@@ -20,7 +21,7 @@ def restart_startd(target: Target, pool_changes: bool) -> Startd:
     if pool_changes or not running.startd:
         # The master has its own view of the pool, and of whether to run a startd at all.
         daemons.reconfigure(running.master)
-    daemons.stop_startd()
+    stop_idle_startd(config)
     offset = log_size(config)
     daemons.start_startd()
 
@@ -44,3 +45,10 @@ def restart_startd(target: Target, pool_changes: bool) -> Startd:
             "the machine has are the usual cause.",
         )
     )
+
+
+def stop_idle_startd(config: Config) -> None:
+    """A rollback gets here minutes after the node was last seen idle, so the startd is asked what its starters run."""
+    startd = try_query_startd(config) if daemons.find_daemons().starters else None
+    slots = startd.slots if startd and not startd.claims else []
+    daemons.stop_startd(jobless_starters=sum(map(slot_state.has_starter_without_job, slots)))
