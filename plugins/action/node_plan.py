@@ -6,9 +6,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..module_utils._protocol.observation import Observation
+from ..module_utils._protocol.report import Report
 from ..plugin_utils._components import templates
 from ..plugin_utils._components.node_programs import program_sources
 from ..plugin_utils._components.registry import COMPONENTS, in_order
+from ..plugin_utils._data import decoder
 from ..plugin_utils._rollout.standing import PASSED_OVER, Standing
 from ..plugin_utils._run import wording
 from ..plugin_utils._run.node_run import NodeRun
@@ -27,6 +30,8 @@ _OF_A_QUIET_NODE = {"changed", "warnings", "ansible_facts", "standing", "result"
 # The controller imports this file once, and each host's worker inherits what it has read by then.
 variable_specs()
 program_sources()
+decoder(Observation)
+decoder(Report)
 for _component in COMPONENTS:
     templates.compile_all(_component.name)
 

@@ -8,6 +8,7 @@ import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from ..module_utils._protocol.observation import Observation
 from ..module_utils._protocol.report import Report
 from ..plugin_utils._components.component import Settings
 from ..plugin_utils._components.containers.runtime import plan_container_runtime
@@ -32,7 +33,7 @@ class _Assessed:
 
 
 def _mig(
-    node: Mapping[str, Any],
+    node: Observation,
     settings: Settings,
     _roles: Any,
     preview: Mapping[str, Any],
@@ -41,7 +42,7 @@ def _mig(
     return plan_mig(node, settings, preview, earlier)
 
 
-def _container_runtime(node: Mapping[str, Any], settings: Settings, _roles: Any) -> RolePlan:
+def _container_runtime(node: Observation, settings: Settings, _roles: Any) -> RolePlan:
     return plan_container_runtime(node, settings)
 
 

@@ -135,6 +135,7 @@ node:
       type: dict
 """
 
+from dataclasses import asdict
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
@@ -144,7 +145,7 @@ from ..module_utils._module import finish
 
 
 def report(module: AnsibleModule) -> dict[str, Any]:
-    return {"changed": False, "node": observe(module.params)}
+    return {"changed": False, "node": asdict(observe(module.params))}
 
 
 def main() -> None:

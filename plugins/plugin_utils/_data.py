@@ -24,15 +24,15 @@ def plain(value: Any) -> Any:
 
 def from_data(kind: type[T], data: Mapping[str, Any]) -> T:
     """The reverse of dataclasses.asdict. Keys that the class lacks are dropped."""
-    hints = _hints(kind)  # type: ignore[arg-type]
-    return kind(**{name: _value(hints[name], value) for name, value in data.items() if name in hints})
+    record: T = decoder(kind)(data)  # type: ignore[arg-type]
+    return record
 
 
 def with_data(function: Callable[..., Any]) -> Callable[..., Any]:
     """The same function, taking and returning mappings where it has dataclasses. A step is returned as its text."""
 
     def call(*arguments: Any) -> Any:
-        result = function(*map(_value, _hints(function).values(), arguments))
+        result = function(*(decoder(hint)(value) for hint, value in zip(_hints(function).values(), arguments)))
         if not dataclasses.is_dataclass(result):
             return result
         return dataclasses.asdict(result, dict_factory=_mapping_or_text)  # type: ignore[arg-type]
@@ -45,19 +45,29 @@ def _mapping_or_text(fields: list[tuple[str, Any]]) -> Any:
     return mapping["text"] if mapping.keys() == _hints(Step).keys() else mapping
 
 
-def _value(hint: Any, value: Any) -> Any:
-    arguments = typing.get_args(hint)
-    if value is None:
-        return None
+@functools.cache
+def decoder(hint: Any) -> Callable[[Any], Any]:
+    """Reads the type hints once, since that costs far more than the decoding of one node's answer."""
+    convert = _converter(hint)
+    return lambda value: None if value is None else convert(value)
+
+
+def _converter(hint: Any) -> Callable[[Any], Any]:
+    if hint is Step:
+        return Step.from_option
     if isinstance(hint, type) and dataclasses.is_dataclass(hint):
-        return Step.from_option(value) if hint is Step else from_data(hint, value)
+        fields = {name: decoder(field) for name, field in _hints(hint).items()}
+        return lambda data: hint(**{name: fields[name](value) for name, value in data.items() if name in fields})
+    arguments = typing.get_args(hint)
+    parts = [decoder(argument) for argument in arguments]
     if len(arguments) == 2 and arguments[1] is type(None):
         # A task that was skipped has left an empty mapping.
-        is_record = dataclasses.is_dataclass(arguments[0])
-        return None if is_record and not value else _value(arguments[0], value)
-    if arguments and isinstance(value, Mapping):
-        return {key: _value(arguments[1], item) for key, item in value.items()}
-    if arguments and isinstance(value, (list, tuple)):
-        items = [_value(arguments[0], item) for item in value]
-        return tuple(items) if typing.get_origin(hint) is tuple else items
-    return plain(value)
+        return (lambda data: parts[0](data or None)) if dataclasses.is_dataclass(arguments[0]) else parts[0]
+    sequence = tuple if typing.get_origin(hint) is tuple else list
+
+    def container(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {key: parts[1](item) for key, item in value.items()}
+        return sequence(map(parts[0], value)) if isinstance(value, (list, tuple)) else value
+
+    return container if parts else plain

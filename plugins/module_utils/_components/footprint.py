@@ -34,7 +34,7 @@ class Footprint:
     # Returns a dataclass, and changes nothing. It is called only if the Component asks.
     observe: Callable[[Look], Any] | None = None
     # For the components that are older than node_info's `components`. They are always observed, by the module's own
-    # options, and the fields that they return are keys of the observation itself.
+    # options, and return fields of the Observation itself, by name.
     top_level: bool = False
     # The site's HTCondor settings that its plan builds on.
     knobs: tuple[str, ...] = ()

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import dataclasses
 import importlib.util
 from pathlib import Path
 from typing import Any
 
+from .._protocol.observation import DriverLinks, Python
 from .._support.driver_links import plan_links
 from .._support.programs import installed_fingerprint
 from .._support.pynvml_wheel import has_pynvml
@@ -35,9 +35,9 @@ def unregister_links() -> None:
 def _observe(_look: Look) -> dict[str, Any]:
     links = plan_links()
     return {
-        "python": {"has_pynvml": has_pynvml(), "has_pip": importlib.util.find_spec("pip") is not None},
+        "python": Python(has_pynvml(), has_pip=importlib.util.find_spec("pip") is not None),
         "programs": installed_fingerprint(),
-        "driver_links": {"done": links.is_done, "problem": links.problem and dataclasses.asdict(links.problem)},
+        "driver_links": DriverLinks(links.is_done, links.problem),
     }
 
 

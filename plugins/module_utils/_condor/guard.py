@@ -6,7 +6,7 @@ import argparse
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from .._gpu.model import NVIDIA, GpuReport
+from .._gpu.model import GpuReport
 from .._gpu.survey import survey
 from .._system.errors import Problem
 from .._system.linker import Linker
@@ -117,7 +117,7 @@ def _inventory(discovery: Discovery, hardware: GpuReport, options: GuardOptions)
 
 def all_faults_known(hardware: GpuReport, offline: Collection[str]) -> bool:
     """Whether no GPU is usable only because of cards that are out of service already."""
-    cards = {device.pci_address for device in hardware.devices if device.vendor == NVIDIA}
+    cards = {device.pci_address for device in hardware.managed_devices()}
     blamed = {problem.device for problem in hardware.problems}
     return bool(blamed) and not hardware.usable_ids() and cards | blamed <= set(offline)
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 from .config import Config
 from .evaluation import boolean
 from .startd import ask_pool
@@ -9,11 +11,18 @@ from .startd import ask_pool
 _DEFAULTS = {"NEGOTIATOR_CONSIDER_PREEMPTION": True, "ALLOW_PSLOT_PREEMPTION": False}
 
 
-def preemption_settings(config: Config) -> dict[str, bool | None]:
-    """None where it cannot be asked."""
+@dataclass(frozen=True)
+class Preemption:
+    """None where the negotiator cannot be asked."""
+
+    considers_preemption: bool | None
+    preempts_partitionable: bool | None
+
+
+def preemption_settings(config: Config) -> Preemption:
     considers = _flag(config, "NEGOTIATOR_CONSIDER_PREEMPTION")
     partitionable = _flag(config, "ALLOW_PSLOT_PREEMPTION") if considers else None
-    return {"considers_preemption": considers, "preempts_partitionable": partitionable}
+    return Preemption(considers, partitionable)
 
 
 def _flag(config: Config, knob: str) -> bool | None:

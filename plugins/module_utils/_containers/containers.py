@@ -16,6 +16,7 @@ from .._gpu.model import GpuReport
 from .._gpu.survey import survey
 from .._maintenance.assessment import PROBE_SECONDS
 from .._maintenance.config_files import HEADER
+from .._protocol.observation import Apptainer, Containers, Docker
 from .._support.programs import is_in_exec_dir
 from .._system import paths
 from .._system.files import read_text, write_atomically
@@ -46,22 +47,22 @@ TimeoutStartSec=300
 """
 
 
-def observe(site: Config | None, hardware: GpuReport, docker_settings: Mapping[str, Any] | None) -> dict[str, Any]:
+def observe(site: Config | None, hardware: GpuReport, docker_settings: Mapping[str, Any] | None) -> Containers:
     """Docker is looked at only where the site wants it, which it says with settings, even empty ones."""
-    return {
-        "apptainer": {
-            "configured": _executable(site.value("SINGULARITY")) if site else None,
-            "system": _executable("apptainer") or _executable("singularity"),
-            "lacks_sif_test": site is not None and sif_test.is_missing(site),
-        },
-        "docker": None if docker_settings is None else _docker(hardware, docker_settings),
-        "next_docker": os.readlink(NEXT_DOCKER) if os.path.islink(NEXT_DOCKER) else None,
-        "gpu_enter": os.readlink(paths.GPU_ENTER_ON_PATH) if paths.GPU_ENTER_ON_PATH.is_symlink() else None,
-        "ssh_library_misplaced": _ssh_library_misplaced(),
-        "job_wrapper": _installed_text(paths.JOB_WRAPPER),
-        "session_files": {str(path): _installed_text(path) for path in (paths.SESSION_START, paths.SSHD_TEMPLATE)},
-        "site_sshd_template": _site_sshd_template(site) if site else None,
-    }
+    return Containers(
+        apptainer=Apptainer(
+            configured=_executable(site.value("SINGULARITY")) if site else None,
+            system=_executable("apptainer") or _executable("singularity"),
+            lacks_sif_test=site is not None and sif_test.is_missing(site),
+        ),
+        docker=None if docker_settings is None else _docker(hardware, docker_settings),
+        next_docker=os.readlink(NEXT_DOCKER) if os.path.islink(NEXT_DOCKER) else None,
+        gpu_enter=os.readlink(paths.GPU_ENTER_ON_PATH) if paths.GPU_ENTER_ON_PATH.is_symlink() else None,
+        ssh_library_misplaced=_ssh_library_misplaced(),
+        job_wrapper=_installed_text(paths.JOB_WRAPPER),
+        session_files={str(path): _installed_text(path) for path in (paths.SESSION_START, paths.SSHD_TEMPLATE)},
+        site_sshd_template=_site_sshd_template(site) if site else None,
+    )
 
 
 def install_cdi(check_mode: bool) -> dict[str, Any]:
@@ -82,17 +83,17 @@ def install_cdi(check_mode: bool) -> dict[str, Any]:
     return {"changed": bool(diff), "diff": diff}
 
 
-def _docker(hardware: GpuReport, settings: Mapping[str, Any]) -> dict[str, Any]:
+def _docker(hardware: GpuReport, settings: Mapping[str, Any]) -> Docker:
     stale = cdi.why_stale(hardware)
-    return {
-        **docker_daemon.observe(settings),
-        "admits_condor": in_docker_group(),
-        "has_toolkit": cdi.find_toolkit() is not None,
-        "cdi_exists": os.path.exists(CDI_SPEC),
-        "cdi_stale": stale,
-        "cdi_problems": [] if stale else [dataclasses.asdict(found) for found in cdi.standing_problems(hardware)],
-        "cdi_at_boot": read_text(paths.CDI_AT_BOOT) == _BOOT_TEXT,
-    }
+    return dataclasses.replace(
+        docker_daemon.observe(settings),
+        admits_condor=in_docker_group(),
+        has_toolkit=cdi.find_toolkit() is not None,
+        cdi_exists=os.path.exists(CDI_SPEC),
+        cdi_stale=stale,
+        cdi_problems=[] if stale else list(cdi.standing_problems(hardware)),
+        cdi_at_boot=read_text(paths.CDI_AT_BOOT) == _BOOT_TEXT,
+    )
 
 
 def _ssh_library_misplaced() -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import json
 import re
 import shutil
@@ -11,6 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from .._protocol.observation import Docker
 from .._system import originals
 from .._system.errors import Failure, Problem
 from .._system.files import read_text, write_atomically
@@ -23,23 +23,16 @@ _UNLOADED = Path("/run/gpufleet-docker-restart-owed")
 _START_SECONDS = 300
 
 
-def observe(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """`problems` are those that stop a run before the node is closed for a restart that cannot work."""
-    version = re.search(r"version (\d+\.[\w.]+)", run_system("dockerd", "--version").stdout)
-    running = bool(version) and _is_running()
-    found: dict[str, Any] = {
-        "client": shutil.which("docker", path=SYSTEM_PATH),
-        "version": version and version[1],
-        "running": running,
-        "configured": False,
-        "loaded": False,
-        "problems": [],
-    }
+def observe(settings: Mapping[str, Any]) -> Docker:
+    """The daemon alone, and not yet its group or the CDI spec."""
+    said = re.search(r"version (\d+\.[\w.]+)", run_system("dockerd", "--version").stdout)
+    version = said[1] if said else None
+    found = Docker(shutil.which("docker", path=SYSTEM_PATH), version, running=bool(version) and _is_running())
     try:
-        found["configured"] = _validated_text(settings, bool(version)) is None
-        found["loaded"] = running and bool(found["client"]) and _has_loaded()
+        found.configured = _validated_text(settings, bool(version)) is None
+        found.loaded = found.running and bool(found.client) and _has_loaded()
     except Failure as failure:
-        found["problems"] = [dataclasses.asdict(problem) for problem in failure.problems]
+        found.problems = list(failure.problems)
     return found
 
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from .._gpu import text
-from .._gpu.model import NVIDIA, GpuReport
+from .._gpu.model import GpuReport
 from .._system.errors import Failure, Problem
 from .._system.files import read_text, write_atomically
 from .._system.process import run_system
@@ -24,9 +24,17 @@ _MELLANOX = "0x15b3"
 _MARK = "SW_MNG"
 
 
+@dataclass(frozen=True)
+class Bridge:
+    lacks_packages: list[str]
+    # By kernel.
+    lacks_modules: dict[str, list[str]]
+    loads_at_boot: bool
+
+
 def is_present(hardware: GpuReport, root: str = "") -> bool:
     """An adapter's firmware is slow to give its product data, so none is asked beside older GPUs."""
-    if not any(gpu.vendor == NVIDIA and gpu.architecture in ("blackwell", None) for gpu in hardware.devices):
+    if not any(gpu.architecture in ("blackwell", None) for gpu in hardware.managed_devices()):
         return False
     return any(map(_manages_switches, Path(f"{root}/sys/bus/pci/devices").glob("*")))
 
@@ -43,15 +51,15 @@ def _product_data(function: Path) -> str:
         return ""
 
 
-def observe(installed: Collection[str], releases: Iterable[str]) -> dict[str, Any]:
-    return {
-        "lacks_packages": [name for name in PACKAGES if name not in installed],
-        "lacks_modules": {
+def observe(installed: Collection[str], releases: Iterable[str]) -> Bridge:
+    return Bridge(
+        lacks_packages=[name for name in PACKAGES if name not in installed],
+        lacks_modules={
             release: [name for name in MODULES if not run_system("modinfo", "-k", release, "-n", name).ok]
             for release in releases
         },
-        "loads_at_boot": loads_at_boot(),
-    }
+        loads_at_boot=loads_at_boot(),
+    )
 
 
 def loads_at_boot() -> bool:

@@ -28,7 +28,7 @@ def diagnose(observed: GpuReport, answer: Answer, cuda_fault: Fault | None) -> G
     answered = {device.pci_address for device in answer.devices}
     devices = []
     for device in observed.devices:
-        faults = list(_gpu_faults(device, answer)) if device.vendor == NVIDIA else []
+        faults = list(_gpu_faults(device, answer)) if device.is_managed else []
         found += [problems.describe(fault, device.pci_address) for fault in faults]
         broken = any(fault.code not in _WARNINGS for fault in faults)
         devices.append(replace(device, healthy=not broken if broken or device.pci_address in answered else None))
@@ -38,7 +38,7 @@ def diagnose(observed: GpuReport, answer: Answer, cuda_fault: Fault | None) -> G
 
 
 def status_of(report: GpuReport) -> str:
-    if not report.problems and not any(device.vendor == NVIDIA for device in report.devices):
+    if not report.problems and not report.managed_devices():
         return "none"
     if not report.usable_ids() or report.cuda.initializes is False:
         return "unavailable"

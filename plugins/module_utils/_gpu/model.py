@@ -117,8 +117,13 @@ class Device:
     fabric_state: str | None = None
     xid_errors: list[XidError] | None = None
 
+    @property
+    def is_managed(self) -> bool:
+        """Cards of other vendors are only listed."""
+        return self.vendor == NVIDIA
+
     def usable_ids(self) -> list[str]:
-        if self.vendor != NVIDIA or not self.healthy:
+        if not self.is_managed or not self.healthy:
             return []
         uuids = [instance.uuid for instance in self.mig.instances] if self.mig.enabled else [self.uuid]
         return [uuid for uuid in uuids if uuid]
@@ -134,6 +139,9 @@ class GpuReport:
     cuda: Cuda = field(default_factory=Cuda)
     nvswitches: int | None = None
     secure_boot: bool | None = None
+
+    def managed_devices(self) -> list[Device]:
+        return [device for device in self.devices if device.is_managed]
 
     def usable_ids(self) -> list[str]:
         """UUIDs of healthy NVIDIA GPUs, or of their MIG instances where MIG is on."""

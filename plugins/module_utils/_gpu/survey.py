@@ -14,7 +14,7 @@ from . import cuda, isolation, kernel, nvml, pci, pci_ids, problems
 from .answer import Answer, Fault
 from .diagnosis import diagnose
 from .locations import PYNVML_DIR
-from .model import NVIDIA, Cuda, Device, GpuReport
+from .model import Cuda, Device, GpuReport
 
 __all__ = ["PYNVML_DIR", "SUBSETS", "survey"]
 
@@ -38,7 +38,7 @@ def _survey(deadline: float, subsets: Collection[str]) -> GpuReport:
     report = GpuReport(devices=bus.gpus, nvswitches=bus.nvswitches, secure_boot=kernel.secure_boot())
     on_bus = {device.pci_address for device in bus.gpus}
     report.devices += [Device(pci_address=address) for address in kernel.driven_addresses() if address not in on_bus]
-    addresses = [device.pci_address for device in report.devices if device.vendor == NVIDIA and device.pci_address]
+    addresses = [device.pci_address for device in report.managed_devices() if device.pci_address]
     if not addresses and not kernel.module_is_loaded():
         _name_from_pci_ids(report.devices)
         return diagnose(report, Answer(), None)
@@ -96,7 +96,7 @@ def _add_xid_errors(devices: list[Device], deadline: float) -> None:
 
     errors = xid.recent_errors(deadline)
     for device in devices:
-        if errors is not None and device.vendor == NVIDIA:
+        if errors is not None and device.is_managed:
             device.xid_errors = errors.get(device.pci_address or "", [])
 
 

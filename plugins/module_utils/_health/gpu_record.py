@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from .._gpu.model import NVIDIA, Device, GpuReport
+from .._gpu.model import Device, GpuReport
 from .._system import paths
 from .._system.clock import utc
 from .._system.errors import Problem
@@ -70,7 +70,7 @@ class Card:
 
     def device_in(self, hardware: GpuReport) -> Device | None:
         """By address only where the card or the device has no name, since addresses shift when others vanish."""
-        devices = [device for device in hardware.devices if device.vendor == NVIDIA]
+        devices = hardware.managed_devices()
         named = [device for device in devices if self.uuid and device.uuid == self.uuid]
         placed = [one for one in devices if one.pci_address == self.pci_address and not (one.uuid and self.uuid)]
         return next(iter(named + placed), None)
@@ -78,7 +78,7 @@ class Card:
 
 def remember(cards: Sequence[Card], hardware: GpuReport, now: int) -> list[Card]:
     """Adds what the hardware shows. A card is forgotten only when a new one has taken its place."""
-    devices = [device for device in hardware.devices if device.vendor == NVIDIA]
+    devices = hardware.managed_devices()
     present = {device.uuid for device in devices if device.uuid}
     by_uuid = {card.uuid: card for card in cards if card.uuid in present}
     unseen = [card for card in cards if card.uuid not in present]
@@ -119,7 +119,7 @@ def load() -> list[Card]:
 def parse(text: str) -> list[Card]:
     remedy = f"Note the GPUs in {paths.CONFIG_DIR}/offline.conf, move the file away, and run gpu_offline for each."
     with reading(paths.GPUS, text, VERSION, remedy) as stored:
-        return [card_from(card) for card in stored["cards"]]
+        return [_card_from(card) for card in stored["cards"]]
 
 
 def save(cards: Iterable[Card]) -> None:
@@ -128,7 +128,7 @@ def save(cards: Iterable[Card]) -> None:
         write_atomically(paths.GPUS, text)
 
 
-def card_from(stored: Mapping[str, Any]) -> Card:
+def _card_from(stored: Mapping[str, Any]) -> Card:
     return Card(**{**stored, "outages": [Outage(**outage) for outage in stored["outages"]]})
 
 

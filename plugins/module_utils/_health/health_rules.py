@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from .._gpu.diagnosis import HARDWARE_XIDS
-from .._gpu.model import NVIDIA, GpuReport
+from .._gpu.model import GpuReport
 from .._system.errors import Problem
 from .gpu_record import HEALTH_CHECK, Card, Outage
 
@@ -96,7 +96,7 @@ def _cuda_should_work(hardware: GpuReport) -> bool:
 
 def _unanswered_everywhere(hardware: GpuReport) -> Problem | None:
     """That is the driver's fault. Cards that were out for it at the next boot would not return without a restart."""
-    cards = {device.pci_address for device in hardware.devices if device.vendor == NVIDIA}
+    cards = {device.pci_address for device in hardware.managed_devices()}
     faults = [found for found in hardware.problems if found.device and found.code.startswith("probe_")]
     return faults[0] if faults and {found.device for found in faults} == cards else None
 

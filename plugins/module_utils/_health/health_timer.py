@@ -7,6 +7,7 @@ containers.
 from __future__ import annotations
 
 import os
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -50,12 +51,18 @@ WantedBy=timers.target
 }
 
 
-def observe() -> dict[str, Any]:
-    """`period` is None unless exactly one timer is installed as it should be, enabled and running."""
+@dataclass(frozen=True)
+class Timer:
+    installed: bool
+    # None unless exactly one timer is installed as it should be, enabled and running.
+    period: int | None
+
+
+def observe() -> Timer:
     periods = _enabled_periods()
     intact = len(periods) == 1 and all(read_text(path) == text for path, text in _UNITS.items())
     running = intact and run_tool("systemctl", "is-active", "--quiet", _timer(periods[0])).ok
-    return {"installed": bool(periods) or any(map(Path.exists, _UNITS)), "period": periods[0] if running else None}
+    return Timer(bool(periods) or any(map(Path.exists, _UNITS)), periods[0] if running else None)
 
 
 def set_timer(period: int | None, check_mode: bool) -> dict[str, Any]:
@@ -63,7 +70,7 @@ def set_timer(period: int | None, check_mode: bool) -> dict[str, Any]:
     if period is not None and not SHORTEST_PERIOD <= period <= LONGEST_PERIOD:
         message = f"The period must be from {SHORTEST_PERIOD} to {LONGEST_PERIOD} seconds, not {period}."
         raise Failure(Problem("bad_variable", message, "Correct startd_gpu_health_period."))
-    before, after = observe(), {"installed": period is not None, "period": period}
+    before, after = asdict(observe()), asdict(Timer(period is not None, period))
     if before != after and not check_mode:
         _remove_timers()
         for path, text in _UNITS.items():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import asdict
 from typing import Any
 
 from .._condor import daemons
@@ -13,6 +14,7 @@ from .._packages import staging
 from .._packages.managers import find_manager
 from .._packages.model import Wish, fits, upstream, version_key
 from .._packages.staging import Staged, Store
+from .._protocol.observation import HTCondorPackage, StagedHTCondor
 from .._system import originals, paths
 from .._system.errors import Failure, Problem
 from .._system.polling import poll
@@ -23,7 +25,7 @@ _PACKAGE = "condor"
 _START_SECONDS = 60
 
 
-def observe() -> dict[str, Any] | None:
+def observe() -> HTCondorPackage | None:
     """None where HTCondor is not from a package."""
     store = _store()
     installed = store.manager.installed() if store else {}
@@ -32,19 +34,17 @@ def observe() -> dict[str, Any] | None:
     staged = store.load()
     if staged and staged.stage == staging.FETCHED and not staged.still_fits(installed):
         staged = None
-    return {
-        "version": upstream(installed[_PACKAGE].version),
-        "held": installed[_PACKAGE].held,
-        "repositories": store.manager.repositories(),
-        "site_files": config_loss.site_files(store.manager, installed),
-        "staged": staged
-        and {
-            "request": staged.request,
-            "stage": staged.stage,
-            "no_way_back": staging.lacking_way_back(staged),
-            **staged.notes,
-        },
-    }
+    return HTCondorPackage(
+        version=upstream(installed[_PACKAGE].version),
+        held=installed[_PACKAGE].held,
+        repositories=store.manager.repositories(),
+        site_files=config_loss.site_files(store.manager, installed),
+        staged=_describe(staged) if staged else None,
+    )
+
+
+def _describe(staged: Staged) -> StagedHTCondor:
+    return StagedHTCondor(staged.request, staged.stage, no_way_back=staging.lacking_way_back(staged), **staged.notes)
 
 
 def prepare(version: str, check_mode: bool) -> dict[str, Any]:
@@ -58,7 +58,7 @@ def prepare(version: str, check_mode: bool) -> dict[str, Any]:
         staged = store.load()
         if not staged or staged.stage == staging.FETCHED:
             _due(store, version)
-    return _result(before, observe())
+    return _result(before, _as_data(observe()))
 
 
 def apply(version: str, run: float | None, check_mode: bool) -> dict[str, Any]:
@@ -68,7 +68,7 @@ def apply(version: str, run: float | None, check_mode: bool) -> dict[str, Any]:
     with state.locked(), state.locked(paths.PACKAGE_LOCK):
         if idle_work.may_work(run):
             _install(store, version)
-    return _result(before, observe())
+    return _result(before, _as_data(observe()))
 
 
 def _install(store: Store, version: str) -> None:
@@ -163,9 +163,13 @@ def _require_store() -> Store:
     return store
 
 
-def _result(before: dict[str, Any] | None, after: dict[str, Any] | None) -> dict[str, Any]:
-    old = {key: value for key, value in (before or {}).items() if key not in ("repositories", "site_files")}
-    new = {key: (after or {}).get(key, value) for key, value in old.items()}
+def _as_data(package: HTCondorPackage | None) -> dict[str, Any]:
+    return asdict(package) if package else {}
+
+
+def _result(before: HTCondorPackage | None, after: dict[str, Any]) -> dict[str, Any]:
+    old = {key: value for key, value in _as_data(before).items() if key not in ("repositories", "site_files")}
+    new = {key: after.get(key, value) for key, value in old.items()}
     return {"changed": old != new, "diff": {"before": old, "after": new}}
 
 

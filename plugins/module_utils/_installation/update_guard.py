@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import re
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from .._maintenance import state
 from .._maintenance.config_files import HEADER
 from .._packages.managers import find_manager, needed_to_hold
 from .._packages.model import Installed, Manager, upstream
+from .._protocol.observation import UpdateGuard
 from .._system import originals, paths
 from .._system.files import read_text, write_atomically
 
@@ -29,34 +31,33 @@ _UNITS = {HTCONDOR: ("condor", "nvidia-fabricmanager", "nvidia-persistenced"), D
 _NO_SELF_RESTART = "MASTER_NEW_BINARY_RESTART = NEVER\n"
 
 
-def observe() -> dict[str, Any]:
+def observe() -> UpdateGuard:
     """What `is_in_place` needs to judge any choice of services."""
     manager = find_manager()
     installed = manager.installed() if manager else {}
     packages = _packages(installed)
-    return {
-        "files": {str(path): read_text(path) for path in _files(())},
-        "packages": packages,
-        "held": sorted(name for names in packages.values() for name in names if installed[name].held),
-        "ours": our_holds(),
-        "needed_to_hold": needed_to_hold(manager, installed) if manager else [],
-    }
+    return UpdateGuard(
+        files={str(path): read_text(path) for path in _files(())},
+        packages=packages,
+        held=sorted(name for names in packages.values() for name in names if installed[name].held),
+        ours=our_holds(),
+        needed_to_hold=needed_to_hold(manager, installed) if manager else [],
+    )
 
 
-def is_in_place(observed: Mapping[str, Any], services: Collection[str]) -> bool:
-    return _guarded(observed, services) == {key: observed[key] for key in ("files", "held", "ours")}
+def is_in_place(observed: UpdateGuard, services: Collection[str]) -> bool:
+    return _guarded(observed, services) == observed
 
 
 def guard(services: Collection[str], check_mode: bool) -> dict[str, Any]:
     """With no services, takes the guard away."""
     with state.locked_unless(check_mode), contextlib.nullcontext() if check_mode else state.locked(paths.PACKAGE_LOCK):
-        observed = observe()
-        after = _guarded(observed, services)
-        before = {key: observed[key] for key in after}
+        before = observe()
+        after = _guarded(before, services)
         if before != after and not check_mode:
-            _set_holds(before["ours"], after["ours"])
+            _set_holds(before.ours, after.ours)
             _set_files(services)
-    return {"changed": before != after, "diff": {"before": before, "after": after}}
+    return {"changed": before != after, "diff": {"before": _shown(before), "after": _shown(after)}}
 
 
 def our_holds() -> list[str]:
@@ -83,11 +84,15 @@ def _packages(installed: Mapping[str, Installed]) -> dict[str, list[str]]:
     }
 
 
-def _guarded(observed: Mapping[str, Any], services: Collection[str]) -> dict[str, Any]:
-    wanted = {name for service in services for name in observed["packages"][service]}
-    theirs = set(observed["held"]) - set(observed["ours"])
+def _guarded(observed: UpdateGuard, services: Collection[str]) -> UpdateGuard:
+    wanted = {name for service in services for name in observed.packages[service]}
+    theirs = set(observed.held) - set(observed.ours)
     files = {str(path): text for path, text in _files(services).items()}
-    return {"files": files, "held": sorted(wanted | theirs), "ours": sorted(wanted - theirs)}
+    return replace(observed, files=files, held=sorted(wanted | theirs), ours=sorted(wanted - theirs))
+
+
+def _shown(found: UpdateGuard) -> dict[str, Any]:
+    return {"files": found.files, "held": found.held, "ours": found.ours}
 
 
 def _files(services: Collection[str]) -> dict[Path, str | None]:

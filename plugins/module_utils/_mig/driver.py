@@ -34,7 +34,7 @@ PYNVML_MISSING = Problem(
 
 def cards_from_facts(hardware: GpuReport) -> list[Card]:
     """A GPU that another kernel driver holds is not ours."""
-    ours = (gpu for gpu in hardware.devices if gpu.vendor == NVIDIA and gpu.kernel_driver in (None, NVIDIA))
+    ours = (gpu for gpu in hardware.managed_devices() if gpu.kernel_driver in (None, NVIDIA))
     return [card_from_facts(gpu) for gpu in ours]
 
 

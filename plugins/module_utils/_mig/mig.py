@@ -15,6 +15,7 @@ from .._gpu import text
 from .._gpu.model import GpuReport
 from .._gpu.survey import survey
 from .._maintenance.assessment import PROBE_SECONDS
+from .._protocol.observation import MigRecord
 from .._selftest.selftest import held_gpus
 from .._system import paths
 from .._system.errors import Failure, Problem, RebootNeeded
@@ -103,18 +104,18 @@ def confirm() -> None:
     record.save_previous(None)
 
 
-def observe() -> dict[str, Any]:
+def observe() -> MigRecord:
     """Asks no driver, so that it costs a node without MIG nothing."""
     try:
         recorded = record.load().gpus
         problems = planning.withdrawn(recorded)
     except Failure as failure:
         recorded, problems = (), list(failure.problems)
-    return {
-        "recorded": [setup.pci_address for setup in recorded],
-        "recorded_layouts": {setup.pci_address: setup.layout for setup in recorded},
-        "if_undeclared": [dataclasses.asdict(found) for found in problems],
-    }
+    return MigRecord(
+        recorded=[setup.pci_address for setup in recorded],
+        recorded_layouts={setup.pci_address: dict(setup.layout) for setup in recorded},
+        if_undeclared=problems,
+    )
 
 
 def _change(driver: Driver, changes: Sequence[Target], stored: Record, undoable: bool) -> list[Card]:

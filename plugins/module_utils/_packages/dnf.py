@@ -189,7 +189,7 @@ def _enabled() -> dict[str, str]:
     for path in sorted(_REPOSITORIES.glob("*.repo")):
         with contextlib.suppress(configparser.Error):
             parser.read_string(read_text(path) or "")
-    major = (distribution.describe()["version"] or "").partition(".")[0]
+    major = (distribution.describe().version or "").partition(".")[0]
     words = {"basearch": os.uname().machine, "releasever": major, "releasever_major": major}
     return {
         name: re.sub(r"\$\{?(\w+)\}?", lambda word: words.get(word[1], word[0]), parser[name].get("baseurl", ""))

@@ -15,9 +15,9 @@ from .rpm import LOCK_PLUGIN
 
 def find_manager() -> Manager | None:
     found = distribution.describe()
-    if "debian" in (found["id"], *found["like"]) and shutil.which("apt-get", path=SYSTEM_PATH):
+    if found.is_like("debian") and shutil.which("apt-get", path=SYSTEM_PATH):
         return Apt()
-    if {"rhel", "centos"} & {found["id"], *found["like"]} and shutil.which("dnf", path=SYSTEM_PATH):
+    if found.is_like("rhel", "centos") and shutil.which("dnf", path=SYSTEM_PATH):
         return Dnf()
     return None
 

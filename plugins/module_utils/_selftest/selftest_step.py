@@ -14,7 +14,7 @@ from .._condor.exclusion import excluded_uuids
 from .._condor.gpu_ids import offline_ids, resolve_all
 from .._condor.inventory_source import find_source
 from .._condor.startd import running_startd
-from .._gpu.model import NVIDIA, Device, GpuReport
+from .._gpu.model import Device, GpuReport
 from .._gpu.survey import survey
 from .._maintenance import state
 from .._maintenance.assessment import PROBE_SECONDS
@@ -80,7 +80,7 @@ def assemble(
     """A result for every GPU in every runtime, and why some GPUs were not tested now."""
     new, old, now = selftest.by_cell(fresh), selftest.by_cell(earlier), int(time.time())
     results, untested = [], []
-    for device in (device for device in hardware.devices if device.vendor == NVIDIA):
+    for device in hardware.managed_devices():
         for gpu in device.usable_ids() or [device.uuid or device.pci_address or ""]:
             if (gpu, BARE) in new:
                 results += [new[gpu, runtime] for runtime in runtimes]

@@ -14,7 +14,6 @@ from ...module_utils._condor.discovery import PROGRAM, sharing
 from ...module_utils._condor.slot_groups import group_name
 from ...module_utils._condor.slots import Resources, describe_slots, gpu_models
 from ...module_utils._condor.traps import environment_trap
-from ...module_utils._gpu.model import NVIDIA
 from ...module_utils._inspect.startd_model import SiteReport
 from .._policy import discovery
 from .._policy.rules import attribute_rules
@@ -99,7 +98,7 @@ class _Suggestion:
         groups = {uuid: group_name(one.name, bool(one.mig.enabled)) for one in devices for uuid in one.usable_ids()}
         gpus = [uuid for slot in slots for uuid in slot.gpus]
         # A layout counts faulty cards too, numbers its slots anew, and shares the site's other resources evenly.
-        is_delicate = any(one.vendor == NVIDIA and not one.usable_ids() for one in devices) or self.config.from_files(
+        is_delicate = any(one.is_managed and not one.usable_ids() for one in devices) or self.config.from_files(
             r"SLOT\d+_\w+|MACHINE_RESOURCE_(?!NAMES$|(INVENTORY_)?GPUS$)\w+"
         )
         if is_delicate or not set(gpus) <= set(groups) or not self.site.cpus or not self.site.memory_mib:

@@ -7,7 +7,7 @@ import re
 from ...module_utils._condor import inventory_source
 from ...module_utils._condor.discovery import Discovery
 from ...module_utils._condor.guard import discovery_problem
-from ...module_utils._gpu.model import NVIDIA, Device
+from ...module_utils._gpu.model import Device
 from ...module_utils._health import gpu_record
 from ...module_utils._selftest import selftest_record
 from ...module_utils._system import paths
@@ -99,7 +99,7 @@ def at_selftest(ids: set[str], evidence: Evidence) -> Problem:
 
 def on_purpose(device: Device, evidence: Evidence) -> Problem | None:
     """Why nobody wants this GPU in the pool."""
-    if device.vendor != NVIDIA:
+    if not device.is_managed:
         message = f"The audit follows only NVIDIA GPUs beyond the bus, and this is from {device.vendor}."
         return Problem("other_vendor", message, "Check it with its vendor's tools.")
     if evidence.disabled and evidence.startd.discovery:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ...module_utils._gpu.model import NVIDIA
 from ...module_utils._health import gpu_record
 from . import causes
 from .evidence import Evidence, some_of, uuids
@@ -49,7 +48,7 @@ def _reported(evidence: Evidence, gpus: Sequence[Gpu]) -> Iterator[Finding]:
     unwanted = {gpu.pci_address for gpu in gpus if gpu.state == EXPLAINED}
     for problem in evidence.gpu.problems:
         yield Finding.of(NOTE if evidence.disabled or problem.device in unwanted else WARNING, problem)
-    has_nvidia = any(device.vendor == NVIDIA for device in evidence.gpu.devices)
+    has_nvidia = bool(evidence.gpu.managed_devices())
     for problem in evidence.startd.problems:
         expected = problem.code == "startd_not_running" and evidence.startd.cordon
         yield Finding.of(SEVERITY.get(problem.code, WARNING) if has_nvidia and not expected else NOTE, problem)
@@ -62,7 +61,7 @@ def _wrongly_advertised(evidence: Evidence) -> Iterator[Finding]:
     if evidence.disabled and ad.advertised:
         yield Finding(WARNING, "disabled_gpus_advertised", "GPUs are turned off, but still advertised.", causes.RESTART)
     # An id that resolves to nothing may be that of another vendor's card.
-    foreign = any(device.vendor != NVIDIA for device in hardware.devices)
+    foreign = any(not device.is_managed for device in hardware.devices)
     usable = set(hardware.usable_ids())
     unusable = [gpu.id for gpu in ad.advertised if gpu.uuid not in usable and (gpu.uuid or not foreign)]
     if unusable:

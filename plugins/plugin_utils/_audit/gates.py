@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...module_utils._gpu.model import NVIDIA, Device
+from ...module_utils._gpu.model import Device
 from ...module_utils._health import gpu_record
 from ...module_utils._selftest import selftest_record
 from ...module_utils._system.errors import Problem
@@ -84,7 +84,7 @@ def _severity(state: str, problem: Problem) -> str:
 def _observe(device: Device, evidence: Evidence) -> dict[str, bool | None]:
     # The kernel module remembers a card that has left the bus, but only the bus knows its PCI id.
     on_bus = bool(device.pci_id or device.healthy)
-    if device.vendor != NVIDIA or any(found.code == "probe_unavailable" for found in evidence.gpu.problems):
+    if not device.is_managed or any(found.code == "probe_unavailable" for found in evidence.gpu.problems):
         return {**dict.fromkeys(GATES), BUS: on_bus}
     ids = set(device.usable_ids()) or causes.names_of(device)
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...module_utils._protocol.observation import Observation
 from .plan import RolePlan
 from .shapes import Shape
 
@@ -28,7 +29,7 @@ class CallError(Exception):
 class Planning:
     """What a component plans from."""
 
-    node: Mapping[str, Any]
+    node: Observation
     settings: Settings
     # The components of this run, and the plans of those that were planned before this one.
     roles: Sequence[str]

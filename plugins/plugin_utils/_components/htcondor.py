@@ -13,7 +13,9 @@ from ...module_utils._installation.credentials import password_path
 from ...module_utils._maintenance import config_files
 from ...module_utils._packages import staging
 from ...module_utils._packages.model import fits
+from ...module_utils._protocol.observation import HTCondor, HTCondorPackage, Observation, UpdateGuard
 from ...module_utils._protocol.step import Step
+from ...module_utils._system.distribution import Distribution
 from ...module_utils._system.errors import Problem
 from .component import Component, Planning, Settings
 from .htcondor_rules import SHAPES, htcondor_rules
@@ -49,26 +51,26 @@ class HTCondorPlan(RolePlan):
 
 
 def plan_htcondor(
-    node: Mapping[str, Any], settings: Mapping[str, Any], platforms: Mapping[str, Any], credential_differs: bool
+    node: Observation, settings: Mapping[str, Any], platforms: Mapping[str, Any], credential_differs: bool
 ) -> HTCondorPlan:
-    installed = node["htcondor"]
-    plan = HTCondorPlan(membership=_membership(installed or {}, settings))
+    installed = node.htcondor
+    plan = HTCondorPlan(membership=_membership(installed or HTCondor(), settings))
     plan.has_credential = settings["htcondor_token"] or settings["htcondor_pool_password"]
     if not installed:
-        _plan_installation(plan, node["platform"], settings, platforms)
+        _plan_installation(plan, node.platform, settings, platforms)
     else:
         _plan_version(plan, node, settings, platforms)
     if plan.has_credential and (credential_differs or not installed):
         plan.steps.append("install the pool credential")
-    if not installed or not installed["starts_at_boot"]:
+    if not installed or not installed.starts_at_boot:
         plan.steps.append("start HTCondor at boot")
-    plan.opens_port = bool(node["closed_ports"])
-    plan.steps += [f"open {port}" for port in node["closed_ports"]]
-    _plan_update_guard(plan, node["update_guard"], settings)
+    plan.opens_port = bool(node.closed_ports)
+    plan.steps += [f"open {port}" for port in node.closed_ports]
+    _plan_update_guard(plan, node.update_guard, settings)
     return plan
 
 
-def _plan_update_guard(plan: HTCondorPlan, observed: Mapping[str, Any] | None, settings: Mapping[str, Any]) -> None:
+def _plan_update_guard(plan: HTCondorPlan, observed: UpdateGuard | None, settings: Mapping[str, Any]) -> None:
     """Nothing is observed where HTCondor has yet to be installed."""
     has_docker = update_guard.DOCKER in settings["container_runtime_engines"]
     services = (
@@ -80,8 +82,8 @@ def _plan_update_guard(plan: HTCondorPlan, observed: Mapping[str, Any] | None, s
         plan.steps.append(f"keep automatic updates from restarting HTCondor{' or Docker' * has_docker}")
     elif plan.changes_guard:
         plan.steps.append("let automatic updates restart HTCondor")
-    if observed and observed["needed_to_hold"] and any(observed["packages"][service] for service in services):
-        _plan_lock_plugin(plan, observed["needed_to_hold"], settings["gpufleet_install_packages"])
+    if observed and observed.needed_to_hold and any(observed.packages[service] for service in services):
+        _plan_lock_plugin(plan, observed.needed_to_hold, settings["gpufleet_install_packages"])
 
 
 def _plan_lock_plugin(plan: HTCondorPlan, packages: list[str], may_install: bool) -> None:
@@ -96,7 +98,7 @@ def _plan_lock_plugin(plan: HTCondorPlan, packages: list[str], may_install: bool
 
 
 def _plan_installation(
-    plan: HTCondorPlan, platform: Mapping[str, Any], settings: Mapping[str, Any], platforms: Mapping[str, Any]
+    plan: HTCondorPlan, platform: Distribution, settings: Mapping[str, Any], platforms: Mapping[str, Any]
 ) -> None:
     known = known_platform(platform)
     if not settings["gpufleet_install_packages"]:
@@ -104,7 +106,7 @@ def _plan_installation(
         plan.blockers.append(Problem("htcondor_missing", message, "Put it in the node's image, or allow packages."))
         return
     if not known:
-        message = f"The collection cannot install HTCondor on {platform['id']} {platform['version'] or '(rolling)'}."
+        message = f"The collection cannot install HTCondor on {platform.id} {platform.version or '(rolling)'}."
         plan.blockers.append(Problem("platform_unsupported", message, "Install it first; the rest then works."))
         return
 
@@ -114,45 +116,43 @@ def _plan_installation(
 
 
 def _plan_version(
-    plan: HTCondorPlan, node: Mapping[str, Any], settings: Mapping[str, Any], platforms: Mapping[str, Any]
+    plan: HTCondorPlan, node: Observation, settings: Mapping[str, Any], platforms: Mapping[str, Any]
 ) -> None:
     wanted, package, known = (
         settings["htcondor_package_version"],
-        node["htcondor_package"],
-        known_platform(node["platform"]),
+        node.htcondor_package,
+        known_platform(node.platform),
     )
-    staged = package and package["staged"]
-    if staged and staged["stage"] in staging.UNFINISHED:
-        plan.version = staged["request"]
-        version = staged["version"]
+    staged = package.staged if package else None
+    if staged and staged.stage in staging.UNFINISHED:
+        plan.version = staged.request
+        version = staged.version
         plan.idle_steps.append(Step(f"htcondor.finish:{version}", f"finish installing HTCondor {version}"))
-    elif wanted and package and fits(package["version"], wanted):
+    elif wanted and package and fits(package.version, wanted):
         plan.version = wanted
-        plan.steps += [] if package["held"] else ["hold HTCondor's package"]
+        plan.steps += [] if package.held else ["hold HTCondor's package"]
     elif wanted and package and known:
-        plan.version, plan.blockers = wanted, _upgrade_obstacles(node, settings)
-        is_fetched = staged and (staged["stage"], staged["request"]) == (staging.FETCHED, wanted)
-        # Release 0.2.0 did not ask the package that it fetched.
-        deleted = staged["deletes"] if is_fetched and "deletes" in staged else config_loss.known_deletions(wanted)
-        plan.blockers += config_loss.problems(wanted, deleted, package["site_files"])
-        if is_fetched:
-            plan.idle_steps.append(_install_step(staged["version"]))
-            if staged["no_way_back"]:
-                message = (
-                    f"No repository still has {', '.join(staged['no_way_back'])}, so a failure could not be undone."
-                )
+        plan.version, plan.blockers = wanted, _upgrade_obstacles(node, package, settings)
+        fetched = staged if staged and (staged.stage, staged.request) == (staging.FETCHED, wanted) else None
+        asked = fetched.deletes if fetched else None
+        deleted = config_loss.known_deletions(wanted) if asked is None else asked
+        plan.blockers += config_loss.problems(wanted, deleted, package.site_files)
+        if fetched:
+            plan.idle_steps.append(_install_step(fetched.version))
+            if fetched.no_way_back:
+                message = f"No repository still has {', '.join(fetched.no_way_back)}, so a failure could not be undone."
                 plan.problems.append(Problem("htcondor_no_way_back", message, "Put that version in a repository."))
             return
-        if staged and staged["stage"] == staging.MADE:
+        if staged and staged.stage == staging.MADE:
             plan.idle_steps.append(_install_step(wanted))
             return
         source = _installation(known, settings, platforms)
         # apt refuses two sources with different keys for one address.
-        if source.repository and source.repository.url not in package["repositories"]:
+        if source.repository and source.repository.url not in package.repositories:
             plan.installation = replace(source, packages=[])
         plan.steps.append(f"download HTCondor {wanted}")
         plan.idle_steps.append(_install_step(wanted))
-    elif wanted and not fits(node["htcondor"]["version"] or "", wanted):
+    elif wanted and not fits((node.htcondor and node.htcondor.version) or "", wanted):
         plan.blockers.append(NOT_PACKAGED)
 
 
@@ -160,11 +160,9 @@ def _install_step(version: str) -> Step:
     return Step(f"htcondor.install:{version}", f"install HTCondor {version}")
 
 
-def _upgrade_obstacles(node: Mapping[str, Any], settings: Mapping[str, Any]) -> list[Problem]:
+def _upgrade_obstacles(node: Observation, package: HTCondorPackage, settings: Mapping[str, Any]) -> list[Problem]:
     if not settings["gpufleet_install_packages"]:
-        message = (
-            f"HTCondor {node['htcondor_package']['version']} is installed, and gpufleet_install_packages is false."
-        )
+        message = f"HTCondor {package.version} is installed, and gpufleet_install_packages is false."
         return [Problem("htcondor_unavailable", message, "Change the node's image or htcondor_package_version.")]
     if runs_schedd(node):
         message = (
@@ -175,13 +173,13 @@ def _upgrade_obstacles(node: Mapping[str, Any], settings: Mapping[str, Any]) -> 
 
 
 def _installation(known: Platform, settings: Mapping[str, Any], platforms: Mapping[str, Any]) -> Installation:
-    source, platform = settings["htcondor_source"], known.words
+    source, platform = settings["htcondor_source"], known.distribution
     base = (settings["htcondor_mirror_url"] or UPSTREAM_URL).rstrip("/")
     words = {**known.words, "series": _series(settings)}
     repository = Repository(
         url=f"{base}/{(platforms.get(known.family) or platforms[known.manager]).format(**words)}",
         key_url=settings["htcondor_key_url"] or f"{base}/keys/HTCondor-{words['series']}-Key",
-        suite=platform["codename"],
+        suite=platform.codename,
         key_checksum=settings["htcondor_key_checksum"],
     )
     return Installation(
@@ -190,7 +188,7 @@ def _installation(known: Platform, settings: Mapping[str, Any], platforms: Mappi
         manager=known.manager,
         packages=["condor"],
         advice=f"Check that the node reaches the repository, and that the repository has this series for "
-        f"{platform['id']} {platform['version']}. htcondor_source, htcondor_series and htcondor_mirror_url choose it.",
+        f"{platform.id} {platform.version}. htcondor_source, htcondor_series and htcondor_mirror_url choose it.",
         repository=None if source == "distribution" else repository,
         **(known.epel if settings["htcondor_enable_epel"] else {}),
     )
@@ -203,13 +201,13 @@ def _series(settings: Mapping[str, Any]) -> str:
     return f"{major}.{'0' if minor == '0' else 'x'}"
 
 
-def _membership(installed: Mapping[str, Any], settings: Mapping[str, Any]) -> Membership | None:
+def _membership(installed: HTCondor, settings: Mapping[str, Any]) -> Membership | None:
     central_manager = settings["htcondor_central_manager"]
     if not central_manager:
         return None
     token, password = settings["htcondor_token"], settings["htcondor_pool_password"]
     if not token and not password:
-        token, password = installed.get("security") == "token", installed.get("security") == "password"
+        token, password = installed.security == "token", installed.security == "password"
     trust_domain = settings["htcondor_trust_domain"] or split_list(central_manager)[0]
     return Membership(
         central_manager=central_manager,
@@ -222,7 +220,7 @@ def _membership(installed: Mapping[str, Any], settings: Mapping[str, Any]) -> Me
 def _plan(planning: Planning) -> HTCondorPlan:
     node, settings = planning.node, planning.settings
     plan = plan_htcondor(node, settings, PLATFORMS, credential_differs=False)
-    if plan.has_credential and plan.membership and node["htcondor"]:
+    if plan.has_credential and plan.membership and node.htcondor:
         # A call of its own, since a secret has no place in the observation. The module masks it.
         pool = {"central_manager": plan.membership.central_manager, "trust_domain": plan.membership.trust_domain}
         secrets = {"token": planning.secret("htcondor_token"), "password": planning.secret("htcondor_pool_password")}

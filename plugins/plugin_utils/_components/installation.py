@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
+
+from ...module_utils._system.distribution import Distribution
 
 _EPEL = "https://dl.fedoraproject.org/pub/epel"
 _REBUILD = {"prerequisites": ["epel-release"], "enable_repositories": ["crb"]}
@@ -64,8 +65,12 @@ class Installation:
 class Platform:
     family: str
     manager: str
-    # For str.format in the tables: the observed platform, and its `major` version.
-    words: Mapping[str, Any]
+    distribution: Distribution
+
+    @property
+    def words(self) -> dict[str, Any]:
+        """For str.format in the tables: the distribution's fields, and its `major` version."""
+        return {**vars(self.distribution), "major": str(self.distribution.version).partition(".")[0]}
 
     @property
     def epel(self) -> dict[str, Any]:
@@ -74,9 +79,9 @@ class Platform:
         return {column: [name.format(**self.words) for name in names] for column, names in columns.items()}
 
 
-def known_platform(observed: Mapping[str, Any]) -> Platform | None:
+def known_platform(observed: Distribution) -> Platform | None:
     """None also for a rolling release, for which nobody publishes packages."""
-    family = next((name for name in (observed["id"], *observed["like"]) if name in _FAMILIES), None)
-    if not family or not observed["version"]:
+    family = next((name for name in (observed.id, *observed.like) if name in _FAMILIES), None)
+    if not family or not observed.version:
         return None
-    return Platform(family, _FAMILIES[family][0], {**observed, "major": observed["version"].partition(".")[0]})
+    return Platform(family, _FAMILIES[family][0], observed)

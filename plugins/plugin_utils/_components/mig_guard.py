@@ -7,33 +7,29 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ...module_utils._gpu.model import Device, GpuReport, Mig, MigInstance
+from ...module_utils._gpu.model import Device
 from ...module_utils._mig import declaration, planning
 from ...module_utils._mig.driver import cards_from_facts
-from ...module_utils._mig.model import Card
+from ...module_utils._protocol.observation import Observation
 from ...module_utils._system.errors import Failure, Problem
 
 
-def mig_cards(gpu: Mapping[str, Any]) -> list[Card]:
-    return cards_from_facts(GpuReport(devices=[_device(facts) for facts in gpu["devices"]]))
-
-
-def slices_at_risk(node: Mapping[str, Any], layout: Mapping[Any, Any], applies: bool, cause: str) -> Iterator[Problem]:
+def slices_at_risk(node: Observation, layout: Mapping[Any, Any], applies: bool, cause: str) -> Iterator[Problem]:
     """A GPU is safe if this run gives it a layout, or if the node has its very slices on record.
 
     `applies` says whether the mig role is in the run. `cause` starts the message.
     """
-    cards = mig_cards(node["gpu"])
+    cards = cards_from_facts(node.gpu)
     try:
         rules = planning.rules_in_force(declaration.parse(layout), cards)
     except Failure as failure:
         yield from failure.problems
         return
-    devices = {device["pci_address"]: device for device in node["gpu"]["devices"]}
+    devices = {device.pci_address: device for device in node.gpu.devices}
     for card in (card for card in cards if card.setup.slices):
         address, rule = card.setup.pci_address, rules[card.setup.pci_address]
         is_declared = rule is not None and rule.layout is not None
-        is_recorded = node["mig"]["recorded_layouts"].get(address) == card.setup.layout
+        is_recorded = node.mig.recorded_layouts.get(address) == card.setup.layout
         # The rule `unmanaged` takes a GPU off the record.
         is_safe = is_declared if rule and applies else is_recorded
         if is_safe:
@@ -48,16 +44,11 @@ def slices_at_risk(node: Mapping[str, Any], layout: Mapping[Any, Any], applies: 
         yield Problem("mig_slices_at_risk", message, remedy, address)
 
 
-def _whole_slices(device: Mapping[str, Any]) -> str:
+def _whole_slices(device: Device) -> str:
     """A slice that is split, such as 1c.3g.20gb, is listed once for each part, and can be declared only whole."""
     slices = {
-        (one["gpu_instance_id"] if parts else f"whole {position}"): profile
-        for position, one in enumerate(device["mig"]["instances"])
-        for profile, parts in [re.subn(r"^\dc\.", "", str(one["profile"]))]
+        (one.gpu_instance_id if parts else f"whole {position}"): profile
+        for position, one in enumerate(device.mig.instances)
+        for profile, parts in [re.subn(r"^\dc\.", "", str(one.profile))]
     }
     return ", ".join(f"{profile}: {count}" for profile, count in Counter(slices.values()).items())
-
-
-def _device(facts: Mapping[str, Any]) -> Device:
-    instances = [MigInstance(**instance) for instance in facts["mig"]["instances"]]
-    return Device(**{**facts, "mig": Mig(**{**facts["mig"], "instances": instances})})

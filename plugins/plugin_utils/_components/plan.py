@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils._condor.classad import split_list
+from ...module_utils._protocol.observation import Observation
 from ...module_utils._protocol.step import Step
 from ...module_utils._system.errors import Problem
 
@@ -39,12 +40,12 @@ class RolePlan:
     awaits_reboot: bool = False
 
 
-def runs_schedd(node: Mapping[str, Any]) -> bool:
-    daemons = node["htcondor"] and node["htcondor"]["site_settings"].get("DAEMON_LIST")
-    return bool(daemons) and "SCHEDD" in split_list(daemons["value"].upper())
+def runs_schedd(node: Observation) -> bool:
+    daemons = node.site_setting("DAEMON_LIST")
+    return daemons is not None and "SCHEDD" in split_list(daemons.value.upper())
 
 
-def reboot_obstacle(node: Mapping[str, Any], settings: Mapping[str, Any]) -> str | None:
+def reboot_obstacle(node: Observation, settings: Mapping[str, Any]) -> str | None:
     """What to do about it, if a run may not reboot the node."""
     if runs_schedd(node):
         return "by hand: the jobs of this host's schedd would be at risk"

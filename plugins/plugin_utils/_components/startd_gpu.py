@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils._condor.classad import split_list
-from ...module_utils._condor.config import Config, Setting, config_literal
+from ...module_utils._condor.config import Config, config_literal
 from ...module_utils._condor.discovery import PROGRAM
 from ...module_utils._condor.inventory_source import split_command
 from ...module_utils._condor.traps import environment_trap
 from ...module_utils._condor.version import Version, parse_version
+from ...module_utils._health.health_timer import Timer
 from ...module_utils._maintenance import config_files
+from ...module_utils._protocol.observation import HTCondor, Observation
 from ...module_utils._system import paths
 from ...module_utils._system.errors import Problem
 from .._policy.plan import Policy, plan_policy, raw_lines, what_to_observe
@@ -38,42 +40,40 @@ class StartdGpuPlan(RolePlan):
     changes_timer: bool = False
 
 
-def plan_startd_gpu(node: Mapping[str, Any], settings: Mapping[str, Any]) -> StartdGpuPlan:
-    installed = node["htcondor"] or {"site_settings": {}, "traps": [], "offline_aliases": [], "version": None}
-    site = Config(
-        Setting(**one) for one in (*installed["site_settings"].values(), *installed.get("policy_settings", ()))
-    )
+def plan_startd_gpu(node: Observation, settings: Mapping[str, Any]) -> StartdGpuPlan:
+    installed = node.htcondor or HTCondor()
+    site = Config([*installed.site_settings.values(), *installed.policy_settings])
     environment = site.get("ENVIRONMENT_FOR_AssignedGPUs")
     resource_names = split_list(site.value("MACHINE_RESOURCE_NAMES").lower())
     plan = StartdGpuPlan(
         needs=[PROGRAMS, PYNVML, DRIVER_LINKS],
-        problems=[_overridden(Problem(**trap)) for trap in installed["traps"]] + _replaced_inventory(site),
-        blockers=_release_problems(installed["version"]) + _knob_clashes(site, settings["startd_gpu_attributes"]),
+        problems=[_overridden(trap) for trap in installed.traps] + _replaced_inventory(site),
+        blockers=_release_problems(installed.version) + _knob_clashes(site, settings["startd_gpu_attributes"]),
         raw_lines=raw_lines(settings),
         keeps_site_environment=bool(
             environment and environment.file and environment.value and not environment_trap(environment)
         ),
         has_monitor="gpus_monitor" in split_list(site.value("STARTD_CRON_JOBLIST").lower()),
         adds_resource_name=bool(resource_names) and "gpus" not in resource_names,
-        offline_aliases=installed["offline_aliases"],
+        offline_aliases=installed.offline_aliases,
         attributes=settings["startd_gpu_attributes"],
         attribute_literals={name: config_literal(value) for name, value in settings["startd_gpu_attributes"].items()},
     )
     plan.policy = plan_policy(node, site, settings, plan)
-    if plan.policy.offers_gpus and node["gpu"]["status"] == "unavailable" and not node["health"]["all_faults_known"]:
-        plan.gpu_blockers += [Problem(**problem) for problem in node["gpu"]["problems"]]
+    if plan.policy.offers_gpus and node.gpu.status == "unavailable" and not node.health.all_faults_known:
+        plan.gpu_blockers += node.gpu.problems
     _plan_health(plan, node, settings)
     return plan
 
 
-def _plan_health(plan: StartdGpuPlan, node: Mapping[str, Any], settings: Mapping[str, Any]) -> None:
+def _plan_health(plan: StartdGpuPlan, node: Observation, settings: Mapping[str, Any]) -> None:
     if plan.policy.offers_gpus:
         plan.health_period = settings["startd_gpu_health_period"] if settings["startd_gpu_health"] else None
         # Our own layouts outlast a lost GPU.
         moot = ("slots_count_gpus",) if plan.policy.layout.types else ()
-        plan.problems += [Problem(**found) for found in node["health"]["problems"] if found["code"] not in moot]
+        plan.problems += [found for found in node.health.problems if found.code not in moot]
     period = plan.health_period
-    plan.changes_timer = node["health"]["timer"] != {"installed": period is not None, "period": period}
+    plan.changes_timer = node.health.timer != Timer(period is not None, period)
     if plan.changes_timer:
         plan.steps.append(f"check the GPUs' health every {period} seconds" if period else "remove the health check")
 

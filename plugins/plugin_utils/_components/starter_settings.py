@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
 from ...module_utils._condor.config import Setting
+from ...module_utils._protocol.observation import Observation
 from ...module_utils._system.errors import Problem
 
 
-def site_setting(node: Mapping[str, Any], knob: str) -> Setting | None:
+def site_setting(node: Observation, knob: str) -> Setting | None:
     """None unless one of the site's files gives the knob a value."""
-    found = node["htcondor"]["site_settings"].get(knob) if node["htcondor"] else None
-    return Setting(**found) if found and found["file"] and found["value"] else None
+    found = node.site_setting(knob)
+    return found if found and found.file and found.value else None
 
 
-def starter_overrides(node: Mapping[str, Any], *knobs: str) -> list[Problem]:
+def starter_overrides(node: Observation, *knobs: str) -> list[Problem]:
     return [
         Problem(
             "config_overridden",

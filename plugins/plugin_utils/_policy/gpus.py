@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from ...module_utils._condor.gpu_ids import abbreviates
 from ...module_utils._condor.slot_groups import group_name
 from ...module_utils._gpu.model import GpuReport
 from ...module_utils._gpu.text import words
 from ...module_utils._health.gpu_names import Gpu, find_gpu, is_id
-from ...module_utils._health.gpu_record import Card, card_from
+from ...module_utils._health.gpu_record import Card
 from ...module_utils._system.errors import Failure, Problem
 
 
@@ -30,12 +29,11 @@ class Offer:
         return sum(self.models.values())
 
 
-def plan_offer(known: Sequence[Mapping[str, Any]], names: Sequence[str], out: Collection[str] = ()) -> Offer:
+def plan_offer(cards: Sequence[Card], names: Sequence[str], out: Collection[str] = ()) -> Offer:
     """Raises Failure for an id that no GPU has. A model that the node lacks is passed over.
 
     `out` has the ids that the site lists as offline, and the addresses of faulty cards.
     """
-    cards = [card_from(card) for card in known]
     excluded = {_key(gpu, name) for name in names for gpu in _named(name, cards)}
     models: Counter[str] = Counter()
     in_service = 0

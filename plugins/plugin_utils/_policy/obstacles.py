@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Iterator, Sequence
 
 from ...module_utils._condor import releases
 from ...module_utils._condor.config import Config
+from ...module_utils._condor.negotiator import Preemption
 from ...module_utils._condor.policy import FORM
 from ...module_utils._condor.version import Version, parse_version
+from ...module_utils._gpu.model import Device
 from ...module_utils._maintenance import config_files
 from ...module_utils._system import paths
 from ...module_utils._system.errors import Problem
@@ -24,7 +25,7 @@ def release_in_force(installed: str | None, wanted: str | None) -> Version | Non
     return parse_version(wanted if wanted.count(".") > 1 else f"{wanted}.99")
 
 
-def sharing_problems(version: Version | None, devices: Sequence[Mapping[str, Any]]) -> Iterator[Problem]:
+def sharing_problems(version: Version | None, devices: Sequence[Device]) -> Iterator[Problem]:
     if version and not releases.has(version, releases.SHARES_GPUS):
         yield Problem(
             "release_drops_shared_gpus",
@@ -32,28 +33,28 @@ def sharing_problems(version: Version | None, devices: Sequence[Mapping[str, Any
             f"Upgrade to {releases.SHARES_GPUS.releases} or later (htcondor_package_version), or run one job a GPU.",
         )
     for device in devices:
-        if device["compute_mode"] not in (None, "default"):
+        if device.compute_mode not in (None, "default"):
             yield Problem(
                 "gpu_not_shareable",
-                f"GPU {device['pci_address']} is in the compute mode {device['compute_mode']}, so a second job on it "
+                f"GPU {device.pci_address} is in the compute mode {device.compute_mode}, so a second job on it "
                 "would fail.",
                 "Run `nvidia-smi -c DEFAULT`, and take the mode out of the node's boot scripts.",
             )
 
 
 def preemption_problems(
-    negotiator: Mapping[str, bool | None], has_owners: bool, prefers_gpu_jobs: bool, has_static_gpu_slots: bool
+    negotiator: Preemption, has_owners: bool, prefers_gpu_jobs: bool, has_static_gpu_slots: bool
 ) -> tuple[list[Problem], list[Problem]]:
     """Those that refuse the policy, and those that warn. It is the negotiator that makes a job give way."""
-    if negotiator["considers_preemption"] is None:
+    if negotiator.considers_preemption is None:
         message = "The negotiator cannot be asked whether it lets one job give way to another."
         remedy = f"Keep NEGOTIATOR_CONSIDER_PREEMPTION true, and for partitionable slots set {_PSLOT_PREEMPTION}."
         return [], [Problem("preemption_unconfirmed", message, remedy)]
-    if not negotiator["considers_preemption"]:
+    if not negotiator.considers_preemption:
         message = "The pool's negotiator has NEGOTIATOR_CONSIDER_PREEMPTION = false, so no job would give way."
         remedy = "Set it to true there. With PREEMPTION_REQUIREMENTS = false, only a machine's own RANK then preempts."
         return [Problem("preemption_disabled", message, remedy)], []
-    if negotiator["preempts_partitionable"] or has_static_gpu_slots:
+    if negotiator.preempts_partitionable or has_static_gpu_slots:
         return [], []
     if prefers_gpu_jobs:
         message = "The pool's negotiator cannot join a free GPU to the CPUs of a running job, so none would give way."

@@ -10,6 +10,8 @@ from ...module_utils._condor.config import Config
 from ...module_utils._condor.discovery import sharing
 from ...module_utils._condor.gpu_ids import offline_ids
 from ...module_utils._condor.policy import RUNS_HERE, WRAPPED_KNOBS, forms_of
+from ...module_utils._gpu.model import GpuReport
+from ...module_utils._protocol.observation import HTCondor, Observation, asked_for
 from ...module_utils._system import paths
 from ...module_utils._system.errors import Failure, Problem
 from ...module_utils._system.files import digest
@@ -70,14 +72,12 @@ def _ranks_jobs(settings: Mapping[str, Any]) -> bool:
     return bool(owners) or settings["startd_gpu_admission"] == "gpu_jobs_preferred"
 
 
-def plan_policy(node: Mapping[str, Any], site: Config, settings: Mapping[str, Any], findings: RolePlan) -> Policy:
+def plan_policy(node: Observation, site: Config, settings: Mapping[str, Any], findings: RolePlan) -> Policy:
     """Adds what stands in the way to `findings`."""
     offer = Offer([], {}, 0)
     try:
         if settings["startd_gpu_enabled"]:
-            offer = plan_offer(
-                node["cards"], settings["startd_gpu_exclude"], [*offline_ids(site), *_faulty(node["gpu"])]
-            )
+            offer = plan_offer(node.cards, settings["startd_gpu_exclude"], [*offline_ids(site), *_faulty(node.gpu)])
     except Failure as failure:
         findings.gpu_blockers += failure.problems
     given = discovery.given_arguments(site, settings)
@@ -87,9 +87,9 @@ def plan_policy(node: Mapping[str, Any], site: Config, settings: Mapping[str, An
     if settings["startd_gpu_flat_attributes"]:
         policy.flat_properties = _FLAT_PROPERTIES.split()
 
-    if node["htcondor"]:
+    if node.htcondor:
         jobs_each = _jobs_on_each_gpu(node, settings, sharing(arguments).jobs, offer, findings)
-        _fit_slots(policy, node["htcondor"], site, settings, (offer, jobs_each), findings)
+        _fit_slots(policy, node.htcondor, site, settings, (offer, jobs_each), findings)
         findings.blockers += obstacles.overridden_lines(site, bool(policy.layout.types), findings.attributes)
     if policy.offers_gpus:
         timeout = settings["startd_gpu_discovery_timeout"]
@@ -99,10 +99,10 @@ def plan_policy(node: Mapping[str, Any], site: Config, settings: Mapping[str, An
     return policy
 
 
-def _faulty(gpu: Mapping[str, Any]) -> list[str]:
+def _faulty(gpu: GpuReport) -> list[str]:
     """A driver that is down says nothing about the cards."""
-    unwell = [device["pci_address"] for device in gpu["devices"] if not device["healthy"]]
-    return unwell if gpu["status"] == "degraded" else []
+    unwell = [device.pci_address for device in gpu.devices if device.pci_address and not device.healthy]
+    return unwell if gpu.status == "degraded" else []
 
 
 def _declared(settings: Mapping[str, Any]) -> Policy:
@@ -129,14 +129,14 @@ def _declared(settings: Mapping[str, Any]) -> Policy:
 
 
 def _jobs_on_each_gpu(
-    node: Mapping[str, Any], settings: Mapping[str, Any], asked: int, offer: Offer, findings: RolePlan
+    node: Observation, settings: Mapping[str, Any], asked: int, offer: Offer, findings: RolePlan
 ) -> int:
     if asked == 1 or not offer.count:
         return 1
-    version = obstacles.release_in_force(node["htcondor"]["version"], settings["htcondor_package_version"])
-    offered = [
-        device for device in node["gpu"]["devices"] if not {device["pci_address"], device["uuid"]} & set(offer.excluded)
-    ]
+    version = obstacles.release_in_force(
+        node.htcondor.version if node.htcondor else None, settings["htcondor_package_version"]
+    )
+    offered = [device for device in node.gpu.devices if not {device.pci_address, device.uuid} & set(offer.excluded)]
     problems = list(obstacles.sharing_problems(version, offered))
     # Sharing that only the site's own arguments ask for is no worse than it was.
     (findings.blockers if settings["startd_gpu_share"] > 1 else findings.problems).extend(problems)
@@ -145,16 +145,16 @@ def _jobs_on_each_gpu(
 
 def _fit_slots(
     policy: Policy,
-    installed: Mapping[str, Any],
+    installed: HTCondor,
     site: Config,
     settings: Mapping[str, Any],
     gpus: tuple[Offer, int],
     findings: RolePlan,
 ) -> None:
-    (offer, jobs_each), slots = gpus, installed["slots"]
+    (offer, jobs_each), slots = gpus, installed.slots
     try:
         if slots:
-            size = Size(slots["cpus"], slots["memory"], offer.count * jobs_each)
+            size = Size(slots.cpus, slots.memory, offer.count * jobs_each)
             policy.layout = plan_layout(settings, size, offer)
         elif any(settings[f"startd_gpu_{name}"] for name in ("layout", "reserve_cpus", "reserve_memory")):
             message = "NUM_CPUS, MEMORY or a NUM_SLOTS setting is no number, so the slots cannot be sized."
@@ -162,15 +162,15 @@ def _fit_slots(
     except Failure as failure:
         findings.gpu_blockers += failure.problems
     policy.guards_held_gpus = bool(policy.layout.kept_cpus or policy.layout.kept_memory)
-    policy.replacement = replace_slot_types(site, slots["types"] if slots else [], policy.layout.types)
+    policy.replacement = replace_slot_types(site, slots.types if slots else [], policy.layout.types)
     findings.blockers += policy.replacement.problems
     if policy.rank_terms:
         is_static = settings["startd_gpu_layout"] == PER_GPU or (
-            not policy.layout.types and bool(slots) and not slots["partitionable"]
+            not policy.layout.types and slots is not None and not slots.partitionable
         )
         has_owners = bool(policy.owner_names or policy.owner_addresses or policy.owner_groups)
         refusals, warnings = obstacles.preemption_problems(
-            installed["negotiator"], has_owners, policy.prefers_gpu_jobs, is_static
+            asked_for(installed.negotiator, "policy.ask_negotiator"), has_owners, policy.prefers_gpu_jobs, is_static
         )
         findings.blockers += [*refusals, *obstacles.circular_rules(site)]
         findings.problems += warnings

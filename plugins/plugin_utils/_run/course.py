@@ -6,8 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...module_utils._gpu.model import GpuReport
 from ...module_utils._maintenance import config_files
 from ...module_utils._protocol.declaration import Declaration, SelftestSettings
+from ...module_utils._protocol.observation import Observation
 from ...module_utils._system.errors import Problem
 from .._components.plan import RolePlan, reboot_obstacle
 from .._components.registry import COMPONENTS
@@ -50,37 +52,37 @@ class Course:
 
 
 def plan_course(
-    node: Mapping[str, Any], plans: Mapping[str, RolePlan], gpus_only: bool, settings: Mapping[str, Any]
+    node: Observation, plans: Mapping[str, RolePlan], gpus_only: bool, settings: Mapping[str, Any]
 ) -> Course:
-    vendors = {device["vendor"] for device in node["gpu"]["devices"]}
     # A node that we have set up and whose GPUs are gone is a fault, not a host without GPUs.
-    if gpus_only and "nvidia" not in vendors and config_files.STARTD not in node["files"]:
+    if gpus_only and not node.gpu.managed_devices() and config_files.STARTD not in node.files:
+        vendors = {device.vendor for device in node.gpu.devices}
         others = f" (only {', '.join(sorted(vendors))})" if vendors else ""
         return Course(pass_over=f"Passed over: this host has no NVIDIA GPU{others}.")
 
     # A node that an earlier release has set up can still be looked after.
-    too_old = None if config_files.STARTD in node["files"] else release_problem(node["platform"])
+    too_old = None if config_files.STARTD in node.files else release_problem(node.platform)
     if too_old:
         return Course(blockers=str(too_old))
 
     mends_gpus = any(plan.mends_gpus for plan in plans.values())
     blockers = [one for plan in plans.values() for one in (*plan.blockers, *(() if mends_gpus else plan.gpu_blockers))]
     needs_htcondor = not plans or any(one.needs_htcondor for one in COMPONENTS if one.name in plans)
-    if not node["htcondor"] and "htcondor" not in plans and needs_htcondor:
+    if not node.htcondor and "htcondor" not in plans and needs_htcondor:
         blockers.append(Problem("htcondor_missing", "HTCondor is not installed.", "Apply the htcondor role first."))
 
     # Only HTCondor can show that a node is idle.
-    obstacle = reboot_obstacle(node, settings) if node["htcondor"] or needs_htcondor else "by hand"
+    obstacle = reboot_obstacle(node, settings) if node.htcondor or needs_htcondor else "by hand"
     withheld = {role: plan for role, plan in plans.items() if plan.needs_reboot and obstacle}
     idle_steps = {role: [] if role in withheld else plan.idle_steps for role, plan in plans.items()}
     busy_roles = [role for role, steps in idle_steps.items() if steps]
     owed = [f"reboot, to {step.text} ({obstacle})" for plan in withheld.values() for step in plan.idle_steps]
-    half_done = node["idle_work"] and any(plan.awaits_reboot for plan in withheld.values())
-    parked = bool(owed) and (half_done or node["gpu"]["status"] == "unavailable") and not node["undoing"]
-    resumes = (node["idle_work"] or node["undoing"]) and not parked
+    half_done = node.idle_work and any(plan.awaits_reboot for plan in withheld.values())
+    parked = bool(owed) and (half_done or node.gpu.status == "unavailable") and not node.undoing
+    resumes = (node.idle_work or node.undoing) and not parked
     return Course(
         needs_htcondor=needs_htcondor,
-        kind=_kind(node["gpu"]),
+        kind=_kind(node.gpu),
         needs_reboot=any(plan.needs_reboot and (plan.steps or plan.idle_steps) for plan in plans.values()),
         reboots_next=bool(busy_roles) and plans[busy_roles[0]].awaits_reboot,
         owed=owed,
@@ -116,6 +118,6 @@ def _evict_after(settings: Mapping[str, Any]) -> int | None:
     return None if settings["gpufleet_evict_after"] == "never" else int(settings["gpufleet_evict_after"])
 
 
-def _kind(gpu: Mapping[str, Any]) -> str:
-    ids = sorted({device["pci_id"] for device in gpu["devices"] if device["pci_id"] and device["vendor"] == "nvidia"})
-    return " ".join([*ids, *["nvswitch"] * bool(gpu["nvswitches"])])
+def _kind(gpu: GpuReport) -> str:
+    ids = sorted({device.pci_id for device in gpu.managed_devices() if device.pci_id})
+    return " ".join([*ids, "nvswitch"] if gpu.nvswitches else ids)

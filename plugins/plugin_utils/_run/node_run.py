@@ -8,6 +8,7 @@ from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure
 
+from ...module_utils._protocol.observation import Observation
 from ...module_utils._protocol.report import RESTART, Report
 from ...module_utils._protocol.status import RolloutStatus, Status
 from .._components.component import CallError, Planning, what_to_observe
@@ -57,8 +58,9 @@ class NodeRun:
 
     def plan(self, remote: Remote, secret: Secrets) -> None:
         """Observes the node, lets each component plan, and has the node say what that would cost."""
-        node = remote.call("node_info", what_to_observe(taking_part(self.roles), self.settings))["node"]
-        self.began = self.began or node["now"]
+        answer = remote.call("node_info", what_to_observe(taking_part(self.roles), self.settings))
+        node = from_data(Observation, answer["node"])
+        self.began = self.began or node.now
         self.course = plan_course(node, {}, self.gpus_only, self.settings)
         if self.course.pass_over:
             return

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
-from typing import Any
 
+from ...module_utils._system.distribution import Distribution
 from ...module_utils._system.errors import Problem
 from .._components.installation import known_platform
 
@@ -13,8 +12,8 @@ OLDEST_PYTHON = (3, 9)
 _OLDEST_EL = 9
 
 
-def release_problem(platform: Mapping[str, Any]) -> Problem | None:
-    if platform.get("has_systemd") is False:
+def release_problem(platform: Distribution) -> Problem | None:
+    if platform.has_systemd is False:
         return Problem(
             "platform_unsupported",
             "The node has no systemd, with which the collection starts HTCondor, the driver and the health check.",
@@ -26,7 +25,7 @@ def release_problem(platform: Mapping[str, Any]) -> Problem | None:
         return None
     return Problem(
         "platform_unsupported",
-        f"The node runs {platform['id']} {platform['version']}, which is too old, even with a newer Python.",
+        f"The node runs {platform.id} {platform.version}, which is too old, even with a newer Python.",
         f"Install Enterprise Linux {_OLDEST_EL} or later on the node, or take it out of the inventory.",
     )
 

@@ -14,7 +14,7 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.slot_con
 )
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.slots import describe_slots, gpu_models
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._health import gpu_record
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._inspect import observation, policy_report
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._inspect.observation import _htcondor
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._inspect.startd_report import inspect_startd
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance import staging
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance.target import Target
@@ -24,6 +24,7 @@ from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._audit.node impo
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.startd_gpu import plan_startd_gpu
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.templates import render
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import check_variables
+from ansible_collections.gpufleet.htcondor.tests.unit.observed import observation
 from lab.made_up_fleet import Host
 
 ROOT = """
@@ -74,16 +75,8 @@ class HandBuilt:
     def plan(self, variables):
         """The role's plan for these variables, given as YAML."""
         given, site = yaml.safe_load(variables) or {}, staging.site_config()
-        node = {
-            "htcondor": observation._htcondor(site, [], self.gpu)
-            | policy_report.observe(site, {"ask_negotiator": False}),
-            "gpu": dataclasses.asdict(self.gpu),
-            "cards": [dataclasses.asdict(card) for card in gpu_record.remember([], self.gpu, 0)],
-            "python": {"has_pynvml": True},
-            "driver_links": {"done": True},
-            "programs": None,
-            "health": {"timer": None, "all_faults_known": False, "problems": []},
-        }
+        htcondor = _htcondor(site, [], self.gpu, {"ask_negotiator": False})
+        node = observation(htcondor=htcondor, gpu=self.gpu, cards=gpu_record.remember([], self.gpu, 0))
         plan = plan_startd_gpu(node, check_variables(list(given), given.get))
         assert plan.blockers + plan.gpu_blockers == []
         return plan

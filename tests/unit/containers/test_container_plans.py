@@ -2,12 +2,14 @@
 
 import os
 import subprocess
+from dataclasses import replace
 
 import pytest
 
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.config import Setting
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._containers.locations import END_OF_SITE_OPTIONS
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.distribution import Distribution
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Failure
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.paths import GPU_ENTER
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.containers.runtime import (
     plan_container_runtime,
 )
@@ -18,18 +20,10 @@ from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.cont
 )
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.registry import in_order
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import check_variables
+from ansible_collections.gpufleet.htcondor.tests.unit.observed import observation
 
 DEBIAN, UBUNTU = ("debian", "13", "trixie"), ("ubuntu", "24.04", "noble")
 ROCKY, STREAM = ("rocky", "9.5", None), ("centos", "10", None)
-DOCKER = {
-    "client": "/usr/bin/docker",
-    "version": "26.1.5",
-    "problems": [],
-    "cdi_stale": None,
-    "cdi_problems": [],
-    **dict.fromkeys(("running", "configured", "loaded", "admits_condor", "has_toolkit"), True),
-    **dict.fromkeys(("cdi_exists", "cdi_at_boot"), True),
-}
 BOTH = {"container_runtime_engines": ["apptainer", "docker"]}
 BUNDLED = "/usr/libexec/condor/apptainer"
 
@@ -39,32 +33,13 @@ def settings(**variables):
 
 
 def platform(name, version, codename):
-    return {"id": name, "version": version, "codename": codename, "like": [], "architecture": "aarch64"}
+    return Distribution(name, [], version, codename, "aarch64")
 
 
 def node(system="/usr/bin/apptainer", known_to_htcondor=None, site=None, on=DEBIAN, **docker):
-    knobs = {
-        name: {"name": name, "value": value, "raw": value, "file": "/etc/condor/config.d/site", "line": 1}
-        for name, value in (site or {}).items()
-    }
-    found = {
-        "apptainer": {"system": system, "configured": known_to_htcondor, "lacks_sif_test": False},
-        "docker": {**DOCKER, **docker},
-    }
-    return {
-        "platform": platform(*on),
-        "htcondor": {"site_settings": knobs},
-        "files": [],
-        "programs": None,
-        "containers": {
-            **found,
-            "next_docker": "/usr/bin/docker",
-            "job_wrapper": None,
-            "site_sshd_template": None,
-            "gpu_enter": str(GPU_ENTER),
-            "ssh_library_misplaced": False,
-        },
-    }
+    knobs = {name: Setting(name, value, value, "/etc/condor/config.d/site", 1) for name, value in (site or {}).items()}
+    containers = {"apptainer": {"system": system, "configured": known_to_htcondor}, "docker": docker}
+    return observation(platform=platform(*on), htcondor={"site_settings": knobs}, containers=containers)
 
 
 def plan(observed, **variables):
@@ -129,7 +104,7 @@ def test_what_cannot_work_is_refused(observed, variables, code):
 
 
 def bare(on):
-    return {**node(None, on=on), "htcondor": None}
+    return replace(node(None, on=on), htcondor=None)
 
 
 @pytest.mark.parametrize("system", [UBUNTU, ("ubuntu", "22.04", "jammy"), ROCKY, STREAM, ("rhel", "9.6", None)])

@@ -10,6 +10,7 @@ from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.cont
     local_image_problems,
 )
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import check_variables
+from ansible_collections.gpufleet.htcondor.tests.unit.observed import observation
 
 GIB = 1024**3
 
@@ -58,7 +59,7 @@ def test_trust_is_written_in_the_words_that_htcondor_takes(given, written):
     ],
 )
 def test_a_release_that_pulls_in_spite_of_the_variable_is_named(version, warns):
-    node = {"htcondor": {"version": version}}
+    node = observation(htcondor={"version": version})
     codes = [problem.code for problem in local_image_problems(node, settings(trust_local_images=True))]
     assert codes == ["docker_pulls_every_image"] * warns
     assert local_image_problems(node, settings()) == []

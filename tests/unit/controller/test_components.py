@@ -14,6 +14,7 @@ from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.plan
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.registry import COMPONENTS, plan_all
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.support import plan_support
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import check_variables
+from ansible_collections.gpufleet.htcondor.tests.unit.observed import observation
 
 PACKAGE = {"startd_gpu_pynvml_package": "python3-pynvml"}
 
@@ -23,16 +24,7 @@ def settings(**variables):
 
 
 def bare_node(has_pip=True):
-    return {
-        "htcondor": None,
-        "platform": {"id": "ubuntu", "like": ["debian"]},
-        "gpu": {"problems": [], "driver": {"version": None}},
-        "python": {"has_pynvml": False, "has_pip": has_pip},
-        "driver_links": {"done": False, "problem": None},
-        "programs": None,
-        "files": [],
-        "containers": {"gpu_enter": None, "ssh_library_misplaced": False, "site_sshd_template": None},
-    }
+    return observation(htcondor=None, python={"has_pynvml": False, "has_pip": has_pip}, driver_links={"done": False})
 
 
 def test_both_sides_have_the_same_components_in_the_same_order():

@@ -2,8 +2,10 @@
 
 import pytest
 
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.config import Setting
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.htcondor import PLATFORMS, plan_htcondor
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import check_variables
+from ansible_collections.gpufleet.htcondor.tests.unit.observed import observation
 
 UPSTREAM = "https://htcss-downloads.chtc.wisc.edu/repo"
 INSTALLED = {"starts_at_boot": True, "security": None}
@@ -12,8 +14,7 @@ INSTALLED = {"starts_at_boot": True, "security": None}
 def plan(name="debian", version="13", codename=None, like=(), installed=None, package=None, **variables):
     platform = {"id": name, "version": version, "codename": codename, "like": list(like), "architecture": "aarch64"}
     settings = check_variables(variables, variables.get)
-    node = {"platform": platform, "htcondor": installed, "htcondor_package": package}
-    node |= {"closed_ports": [], "update_guard": None}
+    node = observation(platform=platform, htcondor=installed, htcondor_package=package)
     return plan_htcondor(node, settings, PLATFORMS, credential_differs=False)
 
 
@@ -63,5 +64,5 @@ def test_a_version_is_changed_only_when_asked_and_never_under_a_schedd():
     assert upgrade.idle_steps[0].id == "htcondor.install:25.3.1"
     assert (upgrade.installation.name, upgrade.installation.packages) == ("htcondor-25.x", [])
 
-    node["installed"]["site_settings"]["DAEMON_LIST"] = {"value": "MASTER, schedd STARTD"}
+    node["installed"]["site_settings"]["DAEMON_LIST"] = Setting("DAEMON_LIST", "MASTER, schedd STARTD", "")
     assert plan(**node, htcondor_package_version="25.0").blockers[0].code == "htcondor_shared_host"

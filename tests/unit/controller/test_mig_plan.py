@@ -10,11 +10,12 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu.model impor
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._mig import declaration, placement, planning
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._mig.model import Card, Profile, Setup
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._mig.record import Record
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Failure
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Failure, Problem
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.mig import plan_mig
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.plan import RolePlan
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.support import plan_support
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import check_variables
+from ansible_collections.gpufleet.htcondor.tests.unit.observed import observation
 
 A100 = "NVIDIA A100-SXM4-40GB"
 PROFILES = (
@@ -179,20 +180,12 @@ def test_indexes_and_models_mix_in_one_variable():
 
 def observed(source="nvidia-smi", version="550.163.01", **mig):
     gpu = Device(None, A100, pci_address="0000:10:00.0", compute_capability="8.0", mig=Mig(**{"enabled": False, **mig}))
-    faults = [{"code": "mig_no_instances", "device": gpu.pci_address}] if gpu.mig.enabled else []
-    return {
-        "gpu": {
-            "source": source,
-            "driver": {"version": version},
-            "devices": [dataclasses.asdict(gpu)],
-            "problems": faults,
-        },
-        "python": {"has_pynvml": source == "pynvml", "has_pip": False},
-        "platform": {"id": "rocky", "like": [], "version": "9.6"},
-        "programs": None,
-        "htcondor": None,
-        "mig": {"if_undeclared": []},
-    }
+    faults = [Problem("mig_no_instances", "", "", gpu.pci_address)] if gpu.mig.enabled else []
+    return observation(
+        gpu={"source": source, "driver": {"version": version}, "devices": [gpu], "problems": faults},
+        python={"has_pynvml": source == "pynvml", "has_pip": False},
+        platform={"id": "rocky", "version": "9.6"},
+    )
 
 
 def role_plan(node, text="all: {1g.5gb: 7}", preview=None, earlier=None, **more):

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu.model import Device
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance import config_files
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._run.course import plan_course
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import check_variables
+from ansible_collections.gpufleet.htcondor.tests.unit.observed import observation
 
 OLD_PYTHON = Path(os.environ.get("GPUFLEET_CACHE", "/var/cache/gpufleet"), "pythons/el8/bin/python3")
 ANSIBLE_PLAYBOOK = os.environ.get("GPUFLEET_ANSIBLE_PLAYBOOK", Path(sys.executable).with_name("ansible-playbook"))
@@ -18,14 +20,11 @@ ANSIBLE_PLAYBOOK = os.environ.get("GPUFLEET_ANSIBLE_PLAYBOOK", Path(sys.executab
 
 def course(system, like="", files=(), vendor="nvidia", has_systemd=True):
     name, version = system.split()
-    node = {
-        "platform": {"id": name, "like": like.split(), "version": version, "has_systemd": has_systemd},
-        "gpu": {"devices": [{"vendor": vendor, "pci_id": "10de:20b0"}], "nvswitches": 0, "status": "ok"},
-        "htcondor": {"site_settings": {}},
-        "files": list(files),
-        "idle_work": False,
-        "undoing": False,
-    }
+    node = observation(
+        platform={"id": name, "like": like.split(), "version": version, "has_systemd": has_systemd},
+        gpu={"devices": [Device(vendor=vendor, pci_id="10de:20b0")]},
+        files=list(files),
+    )
     return plan_course(node, {}, True, check_variables({}, {}.get))
 
 

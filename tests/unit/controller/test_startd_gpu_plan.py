@@ -2,10 +2,9 @@
 
 import pytest
 
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.files import digest
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.node_programs import program_sources
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.startd_gpu import plan_startd_gpu
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import check_variables
+from ansible_collections.gpufleet.htcondor.tests.unit.observed import observation
 
 RUNNING, STOPPED, ABSENT = (
     {"installed": there, "period": period} for there, period in ((True, 60), (True, None), (False, None))
@@ -14,15 +13,8 @@ RUNNING, STOPPED, ABSENT = (
 
 def plan(timer=RUNNING, status="ok", known=False, **variables):
     lost = [] if status == "ok" else [{"code": "gpu_lost", "message": "", "remedy": ""}]
-    node = {
-        "htcondor": None,
-        "cards": [],
-        "gpu": {"status": status, "problems": lost, "devices": []},
-        "python": {"has_pynvml": True},
-        "driver_links": {"done": True},
-        "programs": digest(program_sources()),
-        "health": {"timer": timer, "all_faults_known": known, "problems": []},
-    }
+    health = {"timer": timer, "all_faults_known": known}
+    node = observation(htcondor=None, gpu={"status": status, "problems": lost}, health=health)
     return plan_startd_gpu(node, check_variables(list(variables), variables.get))
 
 

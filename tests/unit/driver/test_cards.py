@@ -1,6 +1,7 @@
 """Cards that need a driver which we do not install, and cards that have no say in the driver."""
 
 import dataclasses
+from dataclasses import replace
 
 import pytest
 import yaml
@@ -55,7 +56,7 @@ def test_the_remedy_for_an_old_card_can_be_pasted():
 def test_a_vgpu_is_refused_unless_it_has_its_guest_driver():
     guest_driver = node(A10, installed=INSTALLED, vgpus=[FIRST], packages={}, kernel_part=None)
     wrong_driver = node(A10, installed=INSTALLED, vgpus=[FIRST], loaded=False)
-    wrong_driver["gpu"]["devices"][0]["healthy"] = None
+    wrong_driver.gpu.devices[0].healthy = None
     assert (plan(guest_driver).blockers, plan(guest_driver).work["request"]) == ([], None)
     for refused in (plan(node(A10, vgpus=[FIRST])), plan(wrong_driver), plan(guest_driver, nvidia_driver_version=590)):
         assert refused.steps == []
@@ -98,10 +99,10 @@ def test_a_vgpu_is_told_from_a_whole_card(tmp_path, device, subsystem, config, e
 def with_display(card=GT_710, installed=None, **facts):
     """Two L40S, and a third card."""
     observed = node(L40S, L40S, card, installed=installed)
-    observed["gpu"]["devices"][2].update({"healthy": False, **facts})
-    observed["cards"][2].update(model="GK208B [GeForce GT 710]", uuid=UUID)
+    vars(observed.gpu.devices[2]).update({"healthy": False, **facts})
+    observed.cards[2] = replace(observed.cards[2], model="GK208B [GeForce GT 710]", uuid=UUID)
     if installed and not facts.get("healthy"):
-        observed["gpu"].update(status="degraded", problems=[{"code": "gpu_not_visible", "device": THIRD}])
+        observed.gpu.status, observed.gpu.problems = "degraded", [Problem("gpu_not_visible", "", "", THIRD)]
     return observed
 
 

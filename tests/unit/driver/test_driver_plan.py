@@ -1,13 +1,13 @@
 """What the nvidia_driver role decides, for nodes that are described as node_info would."""
 
-import dataclasses
-
 import pytest
 
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.config import Setting
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._driver import kernels
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu import pci_ids
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu.model import Device, Driver, GpuReport
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._health import gpu_record
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._protocol.observation import StagedDriver
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Failure
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.nvidia_driver.plan import (
     NvidiaDriverPlan,
@@ -15,9 +15,9 @@ from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.nvid
 )
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._run.course import plan_course
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import check_variables
+from ansible_collections.gpufleet.htcondor.tests.unit.observed import KERNEL, observation
 
 K80, V100, A100, B200, GH200, FUTURE = "10de:102d", "10de:1db1", "10de:20b0", "10de:2901", "10de:2342", "10de:3f00"
-KERNEL = "6.12.1-amd64"
 INSTALLED = "580.95.05"
 
 
@@ -38,30 +38,18 @@ def node(*cards, system="debian 12", installed=None, secure_boot=False, bound_to
     report = GpuReport("ok" if installed else "unavailable", driver=seen, devices=devices, secure_boot=secure_boot)
     packages = dict.fromkeys(("nvidia-kernel-open-dkms", "nvidia-driver-cuda"), f"{installed}-1") if installed else {}
     name, version = system.split()
-    return {
-        "platform": {"id": name, "like": [], "version": version, "codename": "any", "architecture": "x86_64"},
-        "gpu": dataclasses.asdict(report),
-        "htcondor": {"version": "25.0.3", "site_settings": {}},
-        "cards": [dataclasses.asdict(card) for card in gpu_record.remember([], report, 0)],
-        "mig": {"recorded_layouts": {}},
-        "programs": None,
-        "files": [],
-        "idle_work": False,
-        "undoing": False,
-        "driver": {
-            **dict.fromkeys(("fabric_manager", "signing_key", "options", "unit", "staged", "bridge", "prebuilt")),
-            **dict.fromkeys(("runfile", "key_enrolled", "reload_owed", "reload_refused", "bars_nouveau"), False),
-            **{key: [] for key in ("unheld", "unsound", "users", "repositories", "needed_to_hold", "vgpus")},
-            **dict.fromkeys(("running_kernel", "boot_kernel"), KERNEL),
+    return observation(
+        platform={"id": name, "version": version},
+        gpu=report,
+        cards=gpu_record.remember([], report, 0),
+        driver={
             **dict.fromkeys(("loaded", "device_files"), bool(installed)),
-            "lacks_headers": [],
-            "kernel_holds_in_order": True,
             "packages": packages,
             "kernel_part": next(iter(packages), None),
             "modules": {KERNEL: installed},
             **driver,
         },
-    }
+    )
 
 
 def settings(**variables):
@@ -154,7 +142,7 @@ def test_a_running_kernel_without_headers_means_a_reboot_and_no_closing_without_
     request = plan(observed, version="590").work["request"]
     assert [release for release, _package in request.headers] == ["6.12.9-amd64", KERNEL]
     fetched = {"request": request.fingerprint, "stage": "fetched", "disturbs": True, "version": "590.48.01"}
-    observed["driver"]["staged"] = {**fetched, "kernels": ["6.12.9-amd64"]}
+    observed.driver.staged = StagedDriver(**fetched, kernels=["6.12.9-amd64"])
 
     refused, allowed = course(observed, version="590"), course(observed, version="590", gpufleet_allow_reboot=True)
     assert (refused.roles_for_idle_node, refused.parked) == ([], False)
@@ -225,7 +213,7 @@ def test_the_kernel_that_will_boot_is_the_newest_unless_grub_names_another(tmp_p
 
 def test_a_host_with_a_schedd_is_never_rebooted():
     observed = node(A100, installed=INSTALLED, users=["Xorg (process 7)"])
-    observed["htcondor"]["site_settings"]["DAEMON_LIST"] = {"value": "MASTER STARTD SCHEDD"}
+    observed.htcondor.site_settings["DAEMON_LIST"] = Setting("DAEMON_LIST", "MASTER STARTD SCHEDD", "")
     refused = course(observed, version="590", gpufleet_allow_reboot=True)
     assert (refused.roles_for_idle_node, refused.may_reboot) == ([], False)
     assert "schedd" in refused.owed[0]

@@ -34,7 +34,7 @@ def test_a_bare_board_gets_both_managers_and_their_modules(card, system, version
 
 def test_pcie_cards_and_older_boards_get_no_subnet_manager():
     older = node("10de:2330", fabric_manager_runs=False)
-    older["gpu"]["nvswitches"] = 4
+    older.gpu.nvswitches = 4
     for observed, managers in ((node(RTX_PRO_6000), []), (older, ["nvidia-fabricmanager"])):
         found = plan(observed)
         packages = [*found.work["request"].packages, *found.work["request"].extras]

@@ -19,7 +19,7 @@ def resolved(observed, offered=OFFERED, **variables):
     """The packages that the plan comes to, from a repository that has each of them in these versions."""
     request = plan(observed, **{"minimum_version": FLOORS, **variables}).work["request"]
     manager = types.SimpleNamespace(
-        installed=lambda: {name: Installed(version) for name, version in observed["driver"]["packages"].items()},
+        installed=lambda: {name: Installed(version) for name, version in observed.driver.packages.items()},
         offers=lambda names: {name: [Offer(f"{one}-1", request.origin) for one in offered] for name in names},
     )
     return resolve_request(request, manager, [])

@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu.model import Mig, MigInstance
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._protocol.observation import MigRecord
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.mig import plan_mig
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.nvidia_driver.plan import plan_nvidia_driver
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import check_variables
@@ -19,10 +20,10 @@ def sliced_node(recorded=None, instances=(("3g.40gb", 1), ("3g.40gb", 2)), **dri
     """A whole A100, and an H100 whose slices were made by hand."""
     observed = node(A100, H100, installed=INSTALLED, **driver)
     slices = [MigInstance(profile=profile, gpu_instance_id=number) for profile, number in instances]
-    for index, (device, mig) in enumerate(zip(observed["gpu"]["devices"], (Mig(False), Mig(True, slices)))):
-        device.update(index=index, compute_capability="9.0", mig=dataclasses.asdict(mig))
+    for index, (device, mig) in enumerate(zip(observed.gpu.devices, (Mig(False), Mig(True, slices)))):
+        device.index, device.compute_capability, device.mig = index, "9.0", mig
     layouts = {SLICED: recorded} if recorded else {}
-    return {**observed, "mig": {"recorded": list(layouts), "recorded_layouts": layouts}}
+    return dataclasses.replace(observed, mig=MigRecord(list(layouts), layouts, []))
 
 
 def settings(layout):
@@ -68,7 +69,7 @@ def test_a_layout_counts_only_in_a_run_that_applies_it():
 
 def test_an_index_counts_for_nothing_while_a_gpu_does_not_answer():
     observed = sliced_node()
-    observed["gpu"]["devices"][0]["mig"]["enabled"] = None
+    observed.gpu.devices[0].mig.enabled = None
     assert [blocker.code for blocker in blockers(observed, {1: HALVES})] == ["mig_slices_at_risk"]
 
 
@@ -84,8 +85,8 @@ def test_before_a_reboot_it_is_a_warning():
 
 
 def test_so_it_is_before_a_reboot_that_changes_the_mode_of_another_gpu():
-    observed = {**sliced_node(), "python": {"has_pynvml": True}}
-    observed["gpu"]["driver"]["version"] = INSTALLED
+    observed = sliced_node()
+    observed.gpu.driver.version = INSTALLED
     summary = {"to_change": ["0000:10:00.0"], "goal": "", "needs_reboot": True, "awaits_reboot": False}
     found = plan_mig(observed, settings({"A100": {"7g.40gb": 1}}), {"plan": summary}, {})
     assert [(problem.code, problem.device) for problem in found.problems] == [("mig_slices_at_risk", SLICED)]

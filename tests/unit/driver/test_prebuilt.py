@@ -1,5 +1,7 @@
 """Prebuilt modules, Secure Boot and what DKMS needs. The lab runs the same with real apt and dnf."""
 
+from dataclasses import replace
+
 import pytest
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._driver import (
@@ -65,7 +67,7 @@ def test_a_new_version_stays_prebuilt_and_needs_no_key(system, versions, pattern
 def test_it_is_kept_and_gets_a_module_for_a_new_kernel_at_no_cost(system, versions, pattern):
     assert plan(signed(system, versions), build="prebuilt").work["request"] is None
     observed = signed(system, versions, boot_kernel="new")
-    observed["driver"]["modules"]["new"] = None
+    observed.driver.modules["new"] = None
     planned = plan(observed)
     assert (planned.work["request"].prebuilt, planned.blockers, planned.idle_steps) == (pattern, [], [])
 
@@ -117,8 +119,8 @@ def test_a_source_without_prebuilt_modules_does_not_turn_the_node_to_dkms():
 
 def test_a_change_that_builds_no_module_needs_no_key():
     for observed in (signed("ubuntu 24.04", SERVER), node(A100, installed=VERSION, secure_boot=True)):
-        observed["gpu"]["nvswitches"] = 4
-        observed["driver"]["fabric_manager_runs"] = False
+        observed.gpu.nvswitches = 4
+        observed.driver.fabric_manager_runs = False
         planned = plan(observed)
         assert planned.blockers == []
         assert "fabricmanager" in planned.work["request"].packages[0]
@@ -204,12 +206,12 @@ def test_a_kept_dkms_driver_gets_the_headers_of_kernels_to_come_at_no_cost():
     planned = plan(observed)
     assert "only with linux-headers-amd64" in planned.steps[0]
     assert (planned.blockers, planned.idle_steps) == ([], [])
-    assert plan({**observed, "idle_work": True}).work["request"] is None
+    assert plan(replace(observed, idle_work=True)).work["request"] is None
 
 
 def test_persistence_mode_is_turned_on_at_no_cost_unless_it_is_left_to_the_package():
     observed = node(A100, installed=VERSION)
-    observed["gpu"]["devices"][0]["persistence_mode"] = False
+    observed.gpu.devices[0].persistence_mode = False
     planned, left = plan(observed), plan(observed, persistence=False)
     assert ("turn persistence mode on" in planned.steps, planned.idle_steps) == (True, [])
     assert "--persistence" in planned.work["unit"]
@@ -223,6 +225,6 @@ def test_a_change_that_an_earlier_release_began_keeps_its_fingerprint():
 
 def test_a_processor_without_a_driver_is_refused():
     observed = node(A100, system="rhel 9.7")
-    observed["platform"]["architecture"] = "ppc64le"
+    observed.platform = replace(observed.platform, architecture="ppc64le")
     (blocker,) = plan(observed).blockers
     assert (blocker.code, "ppc64le" in blocker.message) == ("platform_unsupported", True)

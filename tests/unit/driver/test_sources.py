@@ -3,11 +3,14 @@
 import pytest
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._driver import family
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu.model import Device
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._packages.model import Installed
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.distribution import Distribution
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Failure
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.nvidia_driver.request import wanted_packages
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.nvidia_driver.sources import find_sources
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import check_variables
+from ansible_collections.gpufleet.htcondor.tests.unit.observed import observation
 
 UPSTREAM = "https://developer.download.nvidia.com/compute/cuda/repos"
 KEY_2022 = ("3bf863cc.pub", "EB693B3035CD5710E231E123A4B469963BF863CC")
@@ -15,31 +18,15 @@ KEY_2022 = ("3bf863cc.pub", "EB693B3035CD5710E231E123A4B469963BF863CC")
 
 def platform(system, architecture="x86_64"):
     name, version = system.split()
-    return {"id": name, "like": [], "version": version, "codename": None, "architecture": architecture}
+    return Distribution(name, [], version, None, architecture)
 
 
 def wanted(system, generation="hopper", *, nvswitches=0, architecture="x86_64", repositories=(), **variables):
     """For a node with no driver. Variables are given without the role's prefix."""
     variables = {f"nvidia_driver_{name}": value for name, value in variables.items()}
-    driver = {"packages": {}, "kernel_part": None, "loaded": False, "modules": {}, "runfile": False, "vgpus": []}
-    node = {
-        "platform": platform(system, architecture),
-        "driver": {
-            **driver,
-            "bridge": None,
-            "prebuilt": None,
-            "boot_kernel": "new",
-            "running_kernel": "old",
-            "repositories": list(repositories),
-        },
-        "gpu": {
-            "driver": {"library_version": None, "loaded_version": None},
-            "nvswitches": nvswitches,
-            "secure_boot": False,
-        },
-    }
-    card = {"name": "Card", "pci_id": "10de:0000", "architecture": generation, "healthy": False}
-    card["pci_address"] = "0000:10:00.0"
+    driver = {"boot_kernel": "new", "running_kernel": "old", "modules": {}, "repositories": list(repositories)}
+    node = observation(platform=platform(system, architecture), driver=driver, gpu={"nvswitches": nvswitches})
+    card = Device(name="Card", pci_address="0000:10:00.0", pci_id="10de:0000", architecture=generation, healthy=False)
     return wanted_packages(node, [card], check_variables(variables, variables.get))
 
 

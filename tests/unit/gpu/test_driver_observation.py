@@ -3,10 +3,10 @@
 import pytest
 
 OBSERVE = """
-import json
+import dataclasses, json
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._driver.observation import observe
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu.survey import survey
-print(json.dumps(observe(survey(), [])))
+print(json.dumps(dataclasses.asdict(observe(survey(), []))))
 """
 
 

@@ -11,7 +11,8 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._health.health_v
 # The node's files go to a folder of the test. The tools of HTCondor find no startd in the machine's PID namespace.
 CHECK = """
 import dataclasses, json, pathlib
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import gpu_record, health_check, paths
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._health import gpu_record, health_check
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._system import paths
 folder = pathlib.Path({folder!r})
 paths.STATE_DIR = paths.CONFIG_DIR = folder
 for name in ("STATE", "LOCK", "GPUS", "HEALTH", "HOOK"):

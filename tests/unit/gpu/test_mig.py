@@ -26,8 +26,8 @@ case $1 in
 esac
 """
 CALL = """
-import json
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._node import mig
+import dataclasses, json
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._mig import mig
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._programs import gpufleet_mig
 try:
     print(json.dumps({call}))
@@ -178,10 +178,14 @@ def test_a_withdrawn_layout_stays_until_it_is_let_go(node):
     node.apply({"all": {"7g.40gb": 1}})
     withdrawn = node.apply({})
     assert (withdrawn["changed"], codes(withdrawn), node.unit.exists()) == (False, ["mig_undeclared"], True)
-    assert node.call("mig.observe()")["recorded_layouts"] == {FIRST: {"7g.40gb": 1}}
+    assert node.call("dataclasses.asdict(mig.observe())")["recorded_layouts"] == {FIRST: {"7g.40gb": 1}}
     assert node.apply({FIRST: "unmanaged"})["changed"]
     assert (node.layouts(), node.unit.exists()) == ([{"7g.40gb": 1}], False)
-    assert node.call("mig.observe()") == {"recorded": [], "recorded_layouts": {}, "if_undeclared": []}
+    assert node.call("dataclasses.asdict(mig.observe())") == {
+        "recorded": [],
+        "recorded_layouts": {},
+        "if_undeclared": [],
+    }
 
 
 def test_an_old_driver_is_asked_for_its_profiles_before_any_slice_is_destroyed(node):

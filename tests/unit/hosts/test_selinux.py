@@ -14,6 +14,7 @@ from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.cont
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.node_programs import program_sources
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.registry import in_order
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import check_variables
+from ansible_collections.gpufleet.htcondor.tests.unit.observed import observation
 
 CHECKOUT = Path(__file__).parents[3]
 # From corecommands.fc in selinux-policy, for EL 9 and 10. A new file also inherits bin_t from these folders.
@@ -61,8 +62,7 @@ def test_every_node_program_is_bin_t_under_the_name_that_the_configuration_has_a
 
 def test_every_wrapper_script_is_bin_t():
     variables = {"container_runtime_engines": ["apptainer"], "job_wrappers_environment": {"A": "b"}}
-    found = dict.fromkeys(("gpu_enter", "ssh_library_misplaced", "job_wrapper", "session_files"))
-    node = {"htcondor": None, "files": [], "containers": {**found, "site_sshd_template": ""}}
+    node = observation(htcondor=None, containers={"gpu_enter": None, "site_sshd_template": ""})
     plan = plan_job_wrappers(node, check_variables(variables, variables.get), in_order(None))
     assert all(map(BIN_T.fullmatch, plan.scripts))
     assert {plan.links[str(name)] for name in (paths.JOB_WRAPPER, paths.SESSION_START)} <= set(plan.scripts)

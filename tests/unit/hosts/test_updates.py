@@ -1,6 +1,7 @@
 """What the htcondor role holds against automatic updates, and which upgrades it refuses."""
 
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -12,6 +13,7 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._packages.rpm im
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system import paths
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.htcondor import plan_htcondor
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import check_variables
+from ansible_collections.gpufleet.htcondor.tests.unit.observed import observation
 
 OLD_SECURITY = "/etc/condor/config.d/00-htcondor-9.0.config"
 VERSIONS = {
@@ -45,13 +47,7 @@ def packages(tmp_path, monkeypatch):
 
 
 def plan(guard=None, package=None, **variables):
-    node = {
-        "platform": {"id": "rocky", "version": "9.5", "codename": None, "like": [], "architecture": "x86_64"},
-        "htcondor": {"starts_at_boot": True, "security": None, "site_settings": {}},
-        "htcondor_package": package,
-        "update_guard": guard,
-        "closed_ports": [],
-    }
+    node = observation(platform={"id": "rocky", "version": "9.5"}, htcondor_package=package, update_guard=guard)
     return plan_htcondor(node, check_variables(variables, variables.get), {"dnf": "el"}, credential_differs=False)
 
 
@@ -81,7 +77,7 @@ def test_without_the_guard_only_the_sites_own_holds_stay(packages):
 
 @pytest.mark.usefixtures("packages")
 def test_dnf_gets_the_plugin_without_which_it_ignores_locks():
-    guard = {**update_guard.observe(), "needed_to_hold": [LOCK_PLUGIN]}
+    guard = replace(update_guard.observe(), needed_to_hold=[LOCK_PLUGIN])
     assert plan(guard).installation.packages == [LOCK_PLUGIN]
     assert [found.code for found in plan(guard, gpufleet_install_packages=False).problems] == ["htcondor_not_held"]
 

@@ -1,21 +1,24 @@
 """Takes variables through the role's plan and templates, to what each release's own tools make of them."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import pytest
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.classad import format_ad
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.config import Config, read_config
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.negotiator import Preemption
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.policy import policy_problems
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.tools import run_tool
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._health.gpu_record import Card
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._inspect import policy_report
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._protocol.observation import HTCondor
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.startd_gpu import (
     StartdGpuPlan,
     plan_startd_gpu,
 )
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.templates import render
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import check_variables
+from ansible_collections.gpufleet.htcondor.tests.unit.observed import observation
 
 SIZE = "NUM_CPUS = 32\nMEMORY = 131072\n"
 DATES = "GPUFLEET_RANK_SINCE = 1000\nGPUFLEET_LIMIT_SINCE = 1000\n"
@@ -53,22 +56,10 @@ def apply(condor_config):
         condor_config(SIZE + site)
         before = read_config()
         cards = [Card(f"0000:1{at}:00.0", f"GPU-{at:08}-0000", model=model) for at, model in enumerate(models)]
-        node = {
-            "htcondor": {
-                "version": release,
-                "site_settings": {found.knob: asdict(found) for found in before.from_files()},
-                "traps": [],
-                "offline_aliases": [],
-                **policy_report.observe(before, {"ask_negotiator": False}),
-                "negotiator": dict(zip(("considers_preemption", "preempts_partitionable"), pool)),
-            },
-            "cards": list(map(asdict, cards)),
-            "gpu": {"status": "ok", "problems": [], "devices": devices},
-            "python": {"has_pynvml": True},
-            "driver_links": {"done": True},
-            "programs": None,
-            "health": {"timer": None, "problems": []},
-        }
+        htcondor = HTCondor(release, site_settings={found.knob: found for found in before.from_files()})
+        htcondor = policy_report.with_policy(htcondor, before, ask_negotiator=False)
+        htcondor.negotiator = Preemption(*pool)
+        node = observation(htcondor=htcondor, cards=cards, gpu={"devices": devices})
         plan = plan_startd_gpu(node, check_variables(list(variables), variables.get))
         text = render("startd_gpu", "startd.conf", plan)
         condor_config(SIZE + site + text + DATES)

@@ -9,6 +9,7 @@ from typing import Any
 
 from ....module_utils._condor import releases
 from ....module_utils._condor.version import parse_version
+from ....module_utils._protocol.observation import Observation
 from ....module_utils._system.errors import Problem
 
 _MIB = 1024**2
@@ -39,10 +40,10 @@ def docker_knobs(settings: Mapping[str, Any]) -> dict[str, str]:
     return {name: value for name, value in knobs.items() if value}
 
 
-def local_image_problems(node: Mapping[str, Any], settings: Mapping[str, Any]) -> list[Problem]:
-    if not settings["container_runtime_docker_trust_local_images"] or not node["htcondor"]:
+def local_image_problems(node: Observation, settings: Mapping[str, Any]) -> list[Problem]:
+    if not settings["container_runtime_docker_trust_local_images"] or not node.htcondor:
         return []
-    version, capability = parse_version(node["htcondor"]["version"]), releases.RUNS_LOCAL_DOCKER_IMAGES
+    version, capability = parse_version(node.htcondor.version), releases.RUNS_LOCAL_DOCKER_IMAGES
     if not version or releases.has(version, capability):
         return []
     message = f"HTCondor {version} pulls every Docker image, and ignores container_runtime_docker_trust_local_images."

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ....module_utils._system.distribution import Distribution
 from ....module_utils._system.errors import Failure, Problem
 from ..installation import Installation, PackageFile, Platform, Repository, known_platform
 
@@ -81,7 +82,7 @@ _FIRST_DEBIAN_WITH_CDI = 13
 _DO_WITHOUT = "To do without it, set container_runtime_engines to a list that lacks it."
 
 
-def installation(component: str, observed: Mapping[str, Any], settings: Mapping[str, Any]) -> Installation:
+def installation(component: str, observed: Distribution, settings: Mapping[str, Any]) -> Installation:
     """Raises Failure where the component cannot be had as the variables ask."""
     prefix, title = f"container_runtime_{component}_", TITLES[component]
     chosen = {name.removeprefix(prefix): value for name, value in settings.items() if name.startswith(prefix)}
@@ -91,7 +92,7 @@ def installation(component: str, observed: Mapping[str, Any], settings: Mapping[
         message = f"{title} is not installed, and gpufleet_install_packages is false."
         raise Failure(Problem("runtime_missing", message, remedy))
     if not platform:
-        message = f"The collection cannot install {title} on {observed['id']} {observed['version'] or '(rolling)'}."
+        message = f"The collection cannot install {title} on {observed.id} {observed.version or '(rolling)'}."
         raise Failure(Problem("platform_unsupported", message, "Install it first; the rest then works."))
 
     advice = f"Check that the node reaches the source that {prefix}source chooses, and that its key is the pinned one."
@@ -102,10 +103,8 @@ def installation(component: str, observed: Mapping[str, Any], settings: Mapping[
             raise _no_source(f"{prefix}package_url is for apt platforms.", f"Use {prefix}source on this node.")
         return dataclasses.replace(plain, package_file=file, advice=f"Check {prefix}package_url and its checksum.")
     if chosen["source"] == "distribution":
-        if (component, observed["id"]) == ("docker", "debian") and int(
-            platform.words["major"]
-        ) < _FIRST_DEBIAN_WITH_CDI:
-            raise _no_source(f"Debian {observed['version']}'s Docker has no CDI.", f"Set {prefix}source to upstream.")
+        if (component, observed.id) == ("docker", "debian") and int(platform.words["major"]) < _FIRST_DEBIAN_WITH_CDI:
+            raise _no_source(f"Debian {observed.version}'s Docker has no CDI.", f"Set {prefix}source to upstream.")
         return plain
     upstream = _row(_UPSTREAM[component], platform)
     if not upstream and chosen["source"] == "upstream":

@@ -12,6 +12,7 @@ from ....module_utils._condor.config import escape
 from ....module_utils._containers.containers import SSHD_TEMPLATE_KNOB
 from ....module_utils._containers.locations import END_OF_SITE_OPTIONS, NEXT_DOCKER
 from ....module_utils._maintenance import config_files
+from ....module_utils._protocol.observation import Observation
 from ....module_utils._system import paths
 from ....module_utils._system.errors import Problem
 from ..component import Component, Planning
@@ -35,7 +36,7 @@ class JobWrappersPlan(RolePlan):
     knobs: dict[str, str] = field(default_factory=dict)
 
 
-def plan_job_wrappers(node: Mapping[str, Any], settings: Mapping[str, Any], roles: Collection[str]) -> JobWrappersPlan:
+def plan_job_wrappers(node: Observation, settings: Mapping[str, Any], roles: Collection[str]) -> JobWrappersPlan:
     plan = JobWrappersPlan(needs=[PROGRAMS])
     _plan_sessions(plan, node)
     if settings["container_runtime_engines"]:
@@ -45,7 +46,7 @@ def plan_job_wrappers(node: Mapping[str, Any], settings: Mapping[str, Any], role
     if any(settings[f"job_wrappers_{name}"] for name in ("environment", "search_paths", "scripts")):
         _plan_job_wrapper(plan, node, settings)
     plan.blockers += starter_overrides(node, *plan.knobs)
-    plan.has_file = bool(plan.knobs) or config_files.WRAPPERS in node["files"]
+    plan.has_file = bool(plan.knobs) or config_files.WRAPPERS in node.files
     return plan
 
 
@@ -69,32 +70,32 @@ def job_wrapper_text(settings: Mapping[str, Any], next_wrapper: str | None) -> s
     return "\n".join([*lines, f'exec -- {shlex.quote(next_wrapper) + " " if next_wrapper else ""}"$@"', ""])
 
 
-def _plan_sessions(plan: JobWrappersPlan, node: Mapping[str, Any]) -> None:
-    if node["containers"]["gpu_enter"] != str(paths.GPU_ENTER):
+def _plan_sessions(plan: JobWrappersPlan, node: Observation) -> None:
+    if node.containers.gpu_enter != str(paths.GPU_ENTER):
         plan.links[str(paths.GPU_ENTER_ON_PATH)] = str(paths.GPU_ENTER)
         plan.steps.append("put gpu-enter on the PATH")
     # Where HTCondor has yet to be installed, apply.yml looks for itself.
-    if node["containers"]["ssh_library_misplaced"] or not node["htcondor"]:
+    if node.containers.ssh_library_misplaced or not node.htcondor:
         plan.ssh_library = [str(paths.SSH_LIBRARY), str(paths.SSH_LIBRARY_LINK)]
         plan.steps.append("let condor_ssh_to_job into jobs whose account has no login shell")
 
 
-def _plan_session_start(plan: JobWrappersPlan, node: Mapping[str, Any]) -> None:
-    template = session_start.sshd_template(node["containers"]["site_sshd_template"])
+def _plan_session_start(plan: JobWrappersPlan, node: Observation) -> None:
+    template = session_start.sshd_template(node.containers.site_sshd_template)
     if template is None:
         return
     plan.knobs[SSHD_TEMPLATE_KNOB] = str(paths.SSHD_TEMPLATE)
     wanted = {str(paths.SESSION_START): session_start.SCRIPT, str(paths.SSHD_TEMPLATE): template}
-    if wanted != node["containers"]["session_files"]:
+    if wanted != node.containers.session_files:
         _plan_scripts(plan, wanted)
         plan.steps.append("start the sessions of jobs in containers through gpu-enter")
 
 
-def _plan_job_wrapper(plan: JobWrappersPlan, node: Mapping[str, Any], settings: Mapping[str, Any]) -> None:
+def _plan_job_wrapper(plan: JobWrappersPlan, node: Observation, settings: Mapping[str, Any]) -> None:
     theirs = site_setting(node, "USER_JOB_WRAPPER")
     text = job_wrapper_text(settings, theirs.value if theirs and theirs.value != str(paths.JOB_WRAPPER) else None)
     plan.knobs["USER_JOB_WRAPPER"] = str(paths.JOB_WRAPPER)
-    if node["containers"]["job_wrapper"] != text:
+    if node.containers.job_wrapper != text:
         _plan_scripts(plan, {str(paths.JOB_WRAPPER): text})
         plan.steps.append("install the job wrapper")
 
@@ -106,9 +107,9 @@ def _plan_scripts(plan: JobWrappersPlan, texts: Mapping[str, str]) -> None:
         plan.scripts[plan.links[name]] = text
 
 
-def _plan_docker_wrapper(plan: JobWrappersPlan, node: Mapping[str, Any], roles: Collection[str]) -> None:
-    docker = node["containers"]["docker"]
-    if "container_runtime" not in roles and (docker["cdi_stale"] or not docker["loaded"]):
+def _plan_docker_wrapper(plan: JobWrappersPlan, node: Observation, roles: Collection[str]) -> None:
+    docker = node.docker
+    if "container_runtime" not in roles and (docker.cdi_stale or not docker.loaded):
         message = "Docker cannot hand out this node's GPUs yet, so the wrapper would hold every GPU job."
         plan.blockers.append(Problem("cdi_not_ready", message, "Apply the container_runtime role first."))
 
@@ -116,8 +117,8 @@ def _plan_docker_wrapper(plan: JobWrappersPlan, node: Mapping[str, Any], roles: 
     # The condor user is in the docker group, and so needs no sudo.
     program = theirs.value.removeprefix("sudo ").strip() if theirs else ""
     if not program.startswith("/") or program == str(paths.DOCKER_WRAPPER):
-        program = docker["client"] or "/usr/bin/docker"
-    if node["containers"]["next_docker"] != program:
+        program = docker.client or "/usr/bin/docker"
+    if node.containers.next_docker != program:
         plan.links[NEXT_DOCKER] = program
         plan.steps.append(f"have the Docker wrapper hand over to {program}")
 

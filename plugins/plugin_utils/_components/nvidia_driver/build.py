@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
 from ....module_utils._driver.family import OPEN, flavour
 from ....module_utils._driver.kernels import DKMS_KEY, UBUNTU_KEY
 from ....module_utils._driver.prebuilt_request import BUILD_INSTEAD
+from ....module_utils._protocol.observation import NvidiaDriver, Observation
 from ....module_utils._system.errors import Failure, Problem
 from ..installation import Installation
 from .choice import Cards
@@ -22,9 +20,9 @@ _NEW_KEY = (
 )
 
 
-def lacks_key(node: Mapping[str, Any]) -> bool:
+def lacks_key(node: Observation) -> bool:
     """Secure Boot would refuse a module that is built on the node."""
-    return bool(node["gpu"]["secure_boot"]) and not node["driver"]["key_enrolled"]
+    return bool(node.gpu.secure_boot) and not node.nvidia_driver.key_enrolled
 
 
 def distribution_has_prebuilt(sources: Sources | None, cards: Cards, modules: str | None) -> bool:
@@ -45,18 +43,18 @@ def prebuilt_source(sources: Sources, asked: str | None) -> str:
     return DISTRIBUTION
 
 
-def prebuilt_packages(sources: Sources, branch: int, modules: str, driver: Mapping[str, Any]) -> Packages:
+def prebuilt_packages(sources: Sources, branch: int, modules: str, driver: NvidiaDriver) -> Packages:
     """Of the same family as those that the node has."""
-    present: str | None = driver["prebuilt"]
+    present = driver.prebuilt
     if sources.system == "ubuntu":
-        has_ubuntus = sources.source_of(driver["packages"]) == DISTRIBUTION or present
-        is_desktop = has_ubuntus and not any("-server" in name for name in driver["packages"])
+        has_ubuntus = sources.source_of(driver.packages) == DISTRIBUTION or present
+        is_desktop = has_ubuntus and not any("-server" in name for name in driver.packages)
         series, is_open = f"{branch}{'' if is_desktop else '-server'}", "-open" if modules == OPEN else ""
         libraries = [f"nvidia-headless-no-dkms-{series}{is_open}", f"nvidia-utils-{series}"]
         pattern = f"linux-modules-nvidia-{series}{is_open}-{{release}}"
         return Packages(f"nvidia-kernel-common-{series}", libraries, [], pattern)
     if present and flavour(present, str(branch)) == modules:
-        return Packages(driver["kernel_part"], ["nvidia-driver-cuda"], [], present)
+        return Packages(str(driver.kernel_part), ["nvidia-driver-cuda"], [], present)
     if sources.platform.family == "almalinux" and modules == OPEN:
         return Packages(_ALMA_MODULES, ["nvidia-driver-cuda"], [], _ALMA_MODULES)
     raise _unavailable(
@@ -69,11 +67,11 @@ def alma_repository() -> Installation:
     return Installation("nvidia-driver", "dnf", [_ALMA_REPOSITORY], "Check that the node reaches AlmaLinux's extras.")
 
 
-def secure_boot_problems(node: Mapping[str, Any], cards: Cards, modules: str) -> list[Problem]:
+def secure_boot_problems(node: Observation, cards: Cards, modules: str) -> list[Problem]:
     """For a change that builds a module."""
     if not lacks_key(node):
         return []
-    sources, key = find_sources(node["platform"]), node["driver"]["signing_key"]
+    sources, key = find_sources(node.platform), node.nvidia_driver.signing_key
     if key:
         remedy = f"Run `mokutil --import {key}`"
     elif sources and sources.system == "ubuntu":

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from ....module_utils._driver.setup import NOUVEAU_MODULES
+from ....module_utils._gpu.model import Device, GpuReport
+from ....module_utils._protocol.observation import Observation
 from ....module_utils._system.errors import Failure, Problem
 from ..._policy.gpus import plan_offer
 from .choice import Cards
-
-Device = Mapping[str, Any]
 
 # No source has compute-only packages of an earlier one.
 _OLDEST_BRANCH = 470
@@ -26,39 +26,37 @@ class NodeCards:
     set_aside: list[Device]
 
     @classmethod
-    def of(cls, node: Mapping[str, Any], settings: Mapping[str, Any]) -> NodeCards:
-        excluded: set[str] = set()
+    def of(cls, node: Observation, settings: Mapping[str, Any]) -> NodeCards:
+        excluded: set[str | None] = set()
         for name in settings["startd_gpu_exclude"]:
             # A card tells its UUID only once it has a driver. After that, startd_gpu refuses an id that fits none.
             with contextlib.suppress(Failure):
-                excluded.update(plan_offer(node["cards"], [name]).excluded)
+                excluded.update(plan_offer(node.cards, [name]).excluded)
         # A card that does not answer is known by its UUID only from the record.
-        excluded.update(card["pci_address"] for card in node["cards"] if card["uuid"] in excluded)
+        excluded.update(card.pci_address for card in node.cards if card.uuid in excluded)
         cards = [
             device
-            for device in node["gpu"]["devices"]
-            if device["vendor"] == "nvidia"
-            and device["pci_id"]
-            and device["kernel_driver"] in (None, "nvidia", *NOUVEAU_MODULES)
+            for device in node.gpu.managed_devices()
+            if device.pci_id and device.kernel_driver in (None, "nvidia", *NOUVEAU_MODULES)
         ]
-        set_aside = [card for card in cards if card["pci_address"] in excluded]
+        set_aside = [card for card in cards if card.pci_address in excluded]
         return cls([card for card in cards if card not in set_aside], set_aside)
 
-    def are_well(self, gpu: Mapping[str, Any]) -> bool:
+    def are_well(self, gpu: GpuReport) -> bool:
         """Whether the node's status would be ok without the cards that are set aside."""
-        ignored = {card["pci_address"] for card in self.set_aside}
-        blamed = {problem["device"] for problem in gpu["problems"]}
-        return gpu["status"] == "ok" or (gpu["status"] == "degraded" and bool(blamed) and blamed <= ignored)
+        ignored = {card.pci_address for card in self.set_aside}
+        blamed = {problem.device for problem in gpu.problems}
+        return gpu.status == "ok" or (gpu.status == "degraded" and bool(blamed) and blamed <= ignored)
 
     def left_without_driver(self, branch: int, modules: str) -> Iterator[Problem]:
         for card in self.set_aside:
             objections = Cards.of([card]).objections(branch, modules)
-            if card["healthy"] and objections:
+            if card.healthy and objections:
                 yield Problem(
                     "excluded_gpu_loses_driver",
-                    f"The excluded GPU {card['pci_address']} will stop working: {'; '.join(objections)}.",
+                    f"The excluded GPU {card.pci_address} will stop working: {'; '.join(objections)}.",
                     "If it is still needed, set nvidia_driver_version and nvidia_driver_modules to a driver for it.",
-                    card["pci_address"],
+                    card.pci_address,
                 )
 
 
@@ -70,8 +68,8 @@ def refuse_other_drivers(cards: Sequence[Device], vgpus: Sequence[str]) -> None:
 
 
 def _needs_other_driver(card: Device, vgpus: Sequence[str]) -> Iterator[Problem]:
-    address, last_branch = card["pci_address"], Cards.of([card]).last_branch
-    title = f"GPU {address} ({card['name'] or card['pci_id']})"
+    address, last_branch = card.pci_address, Cards.of([card]).last_branch
+    title = f"GPU {address} ({card.name or card.pci_id})"
     if address in vgpus:
         yield Problem(
             "driver_impossible",

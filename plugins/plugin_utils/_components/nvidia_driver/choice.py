@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from ....module_utils._driver.family import FIRST_ONLY_OPEN, OPEN, PROPRIETARY
+from ....module_utils._gpu.model import Device
 from ....module_utils._system.errors import Failure, Problem
 
 SET_ASIDE_ADVICE = "A card that no job needs has no say once its PCI address is in startd_gpu_exclude."
@@ -55,8 +55,8 @@ class Cards:
     names: Mapping[str, str]
 
     @classmethod
-    def of(cls, devices: Iterable[Mapping[str, Any]]) -> Cards:
-        return cls({_generation(device): device["name"] or device["pci_id"] for device in devices})
+    def of(cls, devices: Iterable[Device]) -> Cards:
+        return cls({_generation(device): device.name or str(device.pci_id) for device in devices})
 
     @property
     def last_branch(self) -> int:
@@ -108,7 +108,7 @@ class Cards:
         return f"NVIDIA recommends the open modules for {generations}" if modules == OPEN else "it has no open modules"
 
 
-def _generation(device: Mapping[str, Any]) -> str:
-    if device["pci_id"] in _EXCEPTIONS:
-        return _EXCEPTIONS[device["pci_id"]]
-    return str(device["architecture"]) if device["architecture"] in _GENERATIONS else "unknown"
+def _generation(device: Device) -> str:
+    if device.pci_id in _EXCEPTIONS:
+        return _EXCEPTIONS[device.pci_id]
+    return str(device.architecture) if device.architecture in _GENERATIONS else "unknown"

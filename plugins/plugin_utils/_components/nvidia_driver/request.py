@@ -8,7 +8,9 @@ from typing import Any
 
 from ....module_utils._driver import family
 from ....module_utils._driver.request import Request
+from ....module_utils._gpu.model import Device
 from ....module_utils._packages.model import fits, upstream
+from ....module_utils._protocol.observation import Observation
 from ....module_utils._system.errors import Failure, Problem
 from ..installation import Installation
 from . import build
@@ -31,16 +33,16 @@ class Present:
     prebuilt: str | None = None
 
     @classmethod
-    def of(cls, node: Mapping[str, Any]) -> Present | None:
-        driver, seen = node["driver"], node["gpu"]["driver"]
-        part = driver["kernel_part"]
+    def of(cls, node: Observation) -> Present | None:
+        driver, seen = node.nvidia_driver, node.gpu.driver
+        part = driver.kernel_part
         if part:
-            version = driver["packages"][part]
-            return cls(upstream(version), family.flavour(driver["prebuilt"] or part, version), part, driver["prebuilt"])
-        version = seen["library_version"] or seen["loaded_version"]
+            packaged = driver.packages[part]
+            return cls(upstream(packaged), family.flavour(driver.prebuilt or part, packaged), part, driver.prebuilt)
+        version = seen.library_version or seen.loaded_version
         # Libraries from packages, with no module anywhere, are no driver.
-        has_module = driver["loaded"] or any(driver["modules"].values())
-        return cls(version, seen["flavour"], None) if version and has_module else None
+        has_module = driver.loaded or any(driver.modules.values())
+        return cls(version, seen.flavour, None) if version and has_module else None
 
     @property
     def branch(self) -> int:
@@ -63,9 +65,7 @@ class Wanted:
     builds_module: bool = True
 
 
-def wanted_packages(
-    node: Mapping[str, Any], cards: Sequence[Mapping[str, Any]], settings: Mapping[str, Any]
-) -> Wanted | None:
+def wanted_packages(node: Observation, cards: Sequence[Device], settings: Mapping[str, Any]) -> Wanted | None:
     """None keeps what is there. Raises Failure for what cannot work."""
     present, kinds = Present.of(node), Cards.of(cards)
     version, modules = settings["nvidia_driver_version"], _asked(settings["nvidia_driver_modules"])
@@ -75,8 +75,8 @@ def wanted_packages(
         and modules in (None, present.modules)
         and settings["nvidia_driver_build"] in (AUTO, present.kind)
     )
-    works = any(card["healthy"] for card in cards)
-    vgpus = [card["pci_address"] for card in cards if card["pci_address"] in node["driver"]["vgpus"]]
+    works = any(card.healthy for card in cards)
+    vgpus = [address for address in node.nvidia_driver.vgpus if any(card.pci_address == address for card in cards)]
     # A vGPU's guest driver is none of the packages that we know.
     is_wrong = present and (kinds.objections(present.branch, present.modules) or (vgpus and present.kernel_part))
     if present and is_asked_for and (works or not is_wrong):
@@ -89,7 +89,7 @@ def wanted_packages(
     return _replacement(node, kinds, present, settings)
 
 
-def _replacement(node: Mapping[str, Any], cards: Cards, present: Present | None, settings: Mapping[str, Any]) -> Wanted:
+def _replacement(node: Observation, cards: Cards, present: Present | None, settings: Mapping[str, Any]) -> Wanted:
     sources = _sources(node)
     version, modules = settings["nvidia_driver_version"], _asked(settings["nvidia_driver_modules"])
     why = "as asked"
@@ -99,7 +99,7 @@ def _replacement(node: Mapping[str, Any], cards: Cards, present: Present | None,
     is_prebuilt = _wants_prebuilt(node, cards, present, settings)
     if is_prebuilt:
         source = build.prebuilt_source(sources, source)
-    elif not source and node["driver"]["packages"]:
+    elif not source and node.nvidia_driver.packages:
         source = _present_source(node, sources)
     if not version:
         source, branch = _default_branch(sources, cards, source, modules)
@@ -134,9 +134,7 @@ def _replacement(node: Mapping[str, Any], cards: Cards, present: Present | None,
     return _from_source(Wanted(request, modules, why, None), node, sources, source, settings)
 
 
-def _wants_prebuilt(
-    node: Mapping[str, Any], cards: Cards, present: Present | None, settings: Mapping[str, Any]
-) -> bool:
+def _wants_prebuilt(node: Observation, cards: Cards, present: Present | None, settings: Mapping[str, Any]) -> bool:
     """Unless one is asked for, a node keeps its kind. A new one gets DKMS where that can work."""
     kind, modules = _asked(settings["nvidia_driver_build"]), _asked(settings["nvidia_driver_modules"])
     if kind or present:
@@ -148,21 +146,19 @@ def _wants_prebuilt(
     )
 
 
-def _names(
-    node: Mapping[str, Any], sources: Sources, source: str, branch: int, modules: str, is_prebuilt: bool
-) -> Packages:
+def _names(node: Observation, sources: Sources, source: str, branch: int, modules: str, is_prebuilt: bool) -> Packages:
     if is_prebuilt:
-        return build.prebuilt_packages(sources, branch, modules, node["driver"])
+        return build.prebuilt_packages(sources, branch, modules, node.nvidia_driver)
     return sources.packages(source, branch, modules)
 
 
-def _present_source(node: Mapping[str, Any], sources: Sources) -> str:
-    driver = node["driver"]
-    return build.prebuilt_source(sources, None) if driver["prebuilt"] else sources.source_of(driver["packages"])
+def _present_source(node: Observation, sources: Sources) -> str:
+    driver = node.nvidia_driver
+    return build.prebuilt_source(sources, None) if driver.prebuilt else sources.source_of(driver.packages)
 
 
 def _from_source(
-    wanted: Wanted, node: Mapping[str, Any], sources: Sources, source: str, settings: Mapping[str, Any]
+    wanted: Wanted, node: Observation, sources: Sources, source: str, settings: Mapping[str, Any]
 ) -> Wanted:
     """Says where a new version comes from. On EL, prebuilt modules and the libraries may be in two repositories."""
     installation = _installation(node, sources, source, settings)
@@ -172,18 +168,18 @@ def _from_source(
     if sources.system == "el":
         request = replace(request, origin=None)
         if settings["nvidia_driver_source"] in (AUTO, DISTRIBUTION):
-            installation = None if node["driver"]["prebuilt"] else build.alma_repository()
+            installation = None if node.nvidia_driver.prebuilt else build.alma_repository()
     return replace(wanted, request=request, installation=installation, builds_module=False)
 
 
-def _upgrade(node: Mapping[str, Any], present: Present, floor: str, settings: Mapping[str, Any]) -> Wanted:
+def _upgrade(node: Observation, present: Present, floor: str, settings: Mapping[str, Any]) -> Wanted:
     """Within the branch, the node's own packages move up, whether or not we would have chosen them."""
     try:
         _refuse_obstacles(node, present, settings)
         sources = _sources(node)
     except Failure as failure:
         raise Failure(below_floor(present.version, floor), *failure.problems) from failure
-    installed, modules = node["driver"]["packages"], present.modules or family.OPEN
+    installed, modules = node.nvidia_driver.packages, present.modules or family.OPEN
     asked = _asked(settings["nvidia_driver_source"])
     source = build.prebuilt_source(sources, asked) if present.prebuilt else asked or sources.source_of(installed)
     names = _names(node, sources, source, present.branch, modules, bool(present.prebuilt))
@@ -206,34 +202,34 @@ def _upgrade(node: Mapping[str, Any], present: Present, floor: str, settings: Ma
     return _from_source(Wanted(request, modules, why, None), node, sources, source, settings)
 
 
-def _completion(node: Mapping[str, Any], present: Present, settings: Mapping[str, Any]) -> Wanted | None:
+def _completion(node: Observation, present: Present, settings: Mapping[str, Any]) -> Wanted | None:
     """Keeps the version, and mends what is missing from it or at odds with it."""
-    driver, sources = node["driver"], find_sources(node["platform"])
+    driver, sources = node.nvidia_driver, find_sources(node.platform)
     if not present.kernel_part or not sources or not settings["gpufleet_install_packages"]:
         return None
-    library = node["gpu"]["driver"]["library_version"]
+    library = node.gpu.driver.library_version
     own_source = _present_source(node, sources)
     is_ubuntus = present.prebuilt and own_source == DISTRIBUTION
     source = own_source if is_ubuntus else _asked(settings["nvidia_driver_source"]) or own_source
     modules = present.modules or family.OPEN
     packages, reasons = [], []
-    if library != present.version or driver["unsound"]:
+    if library != present.version or driver.unsound:
         packages += _names(node, sources, own_source, present.branch, modules, bool(present.prebuilt)).others
         reasons.append("its packages are incomplete or differ in version")
-    if has_fabric(node) and driver["fabric_manager"] != present.version:
+    if has_fabric(node) and driver.fabric_manager != present.version:
         packages.append(sources.fabric_manager(source, present.branch))
         reasons.append("the fabric manager must have the driver's version")
     extras = _bridge_packages(node, sources, source, settings)
     if extras:
         reasons.append(f"the NVSwitches need {' and '.join(extras)}")
     builds = "dkms" in present.kernel_part
-    lacks_module = driver["modules"][driver["boot_kernel"]] != present.version
+    lacks_module = driver.modules[driver.boot_kernel] != present.version
     if lacks_module and (builds or present.prebuilt):
-        reasons.append(f"kernel {driver['boot_kernel']}, which will boot, has no module")
+        reasons.append(f"kernel {driver.boot_kernel}, which will boot, has no module")
     # Another request would undo a change that is still to be verified.
-    if builds and driver["lacks_headers"] and not node["idle_work"]:
-        reasons.append(f"a new kernel gets a module only with {' and '.join(driver['lacks_headers'])}")
-    if not reasons or driver["runfile"]:
+    if builds and driver.lacks_headers and not node.idle_work:
+        reasons.append(f"a new kernel gets a module only with {' and '.join(driver.lacks_headers)}")
+    if not reasons or driver.runfile:
         return None
     headers = _headers(node, sources) if builds else []
     advice = _advice(sources, source)
@@ -278,13 +274,13 @@ def _refuse_missing_source(sources: Sources, source: str, branch: int | None) ->
         raise Failure(Problem("driver_unavailable", message, "Change nvidia_driver_version or nvidia_driver_source."))
 
 
-def _refuse_obstacles(node: Mapping[str, Any], present: Present | None, settings: Mapping[str, Any]) -> None:
+def _refuse_obstacles(node: Observation, present: Present | None, settings: Mapping[str, Any]) -> None:
     has = f"has driver {present.version}" if present else "has no driver"
     if not settings["gpufleet_install_packages"]:
         message = f"The node {has}, not the one it needs, and gpufleet_install_packages is false."
         raise Failure(Problem("driver_missing", message, "Put the driver in the node's image, or allow packages."))
-    if node["driver"]["runfile"] or (present and not present.kernel_part):
-        origin = "NVIDIA's runfile" if node["driver"]["runfile"] else "outside the package manager"
+    if node.nvidia_driver.runfile or (present and not present.kernel_part):
+        origin = "NVIDIA's runfile" if node.nvidia_driver.runfile else "outside the package manager"
         raise Failure(
             Problem(
                 "driver_runfile",
@@ -294,17 +290,17 @@ def _refuse_obstacles(node: Mapping[str, Any], present: Present | None, settings
         )
 
 
-def _sources(node: Mapping[str, Any]) -> Sources:
-    sources, platform = find_sources(node["platform"]), node["platform"]
+def _sources(node: Observation) -> Sources:
+    sources, platform = find_sources(node.platform), node.platform
     if not sources:
-        name = f"{platform['id']} {platform['version'] or '(rolling)'} for {platform['architecture']}"
+        name = f"{platform.id} {platform.version or '(rolling)'} for {platform.architecture}"
         message = f"The collection cannot install a driver on {name}."
         raise Failure(Problem("platform_unsupported", message, "Install one first; it is then kept."))
     return sources
 
 
-def _bridge_packages(node: Mapping[str, Any], sources: Sources, source: str, settings: Mapping[str, Any]) -> list[str]:
-    has_repository = sources.repository(settings).url in node["driver"]["repositories"]
+def _bridge_packages(node: Observation, sources: Sources, source: str, settings: Mapping[str, Any]) -> list[str]:
+    has_repository = sources.repository(settings).url in node.nvidia_driver.repositories
     return bridge_packages(node, reaches_nvidia=source != DISTRIBUTION or has_repository)
 
 
@@ -312,19 +308,17 @@ def _origin(sources: Sources, source: str, settings: Mapping[str, Any]) -> str:
     return DISTRIBUTION if source == DISTRIBUTION else sources.repository(settings).url
 
 
-def _headers(node: Mapping[str, Any], sources: Sources) -> list[list[str]]:
-    releases = dict.fromkeys((node["driver"]["boot_kernel"], node["driver"]["running_kernel"]))
+def _headers(node: Observation, sources: Sources) -> list[list[str]]:
+    releases = dict.fromkeys((node.nvidia_driver.boot_kernel, node.nvidia_driver.running_kernel))
     return [[release, sources.headers(release)] for release in releases]
 
 
-def _installation(
-    node: Mapping[str, Any], sources: Sources, source: str, settings: Mapping[str, Any]
-) -> Installation | None:
+def _installation(node: Observation, sources: Sources, source: str, settings: Mapping[str, Any]) -> Installation | None:
     """Adds the repository, unless the site has: apt refuses two sources with different keys for one address."""
     if source == DISTRIBUTION:
         return None
     repository = sources.repository(settings)
-    is_known = repository.url in node["driver"]["repositories"]
+    is_known = repository.url in node.nvidia_driver.repositories
     if is_known and sources.platform.manager == "apt":
         return None
     return Installation(

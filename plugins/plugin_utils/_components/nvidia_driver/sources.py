@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ....module_utils._driver.family import OPEN
+from ....module_utils._system.distribution import Distribution
 from ..installation import Platform, Repository, known_platform
 
 NVIDIA, DISTRIBUTION, MIRROR = "nvidia", "distribution", "mirror"
@@ -115,9 +116,9 @@ class Sources:
         return DISTRIBUTION if self.system == "ubuntu" and is_ubuntus else NVIDIA
 
 
-def find_sources(observed: Mapping[str, Any]) -> Sources | None:
+def find_sources(observed: Distribution) -> Sources | None:
     platform = known_platform(observed)
-    if not platform or observed["architecture"] not in _PROCESSORS:
+    if not platform or observed.architecture not in _PROCESSORS:
         return None
     system = platform.family if platform.manager == "apt" else "el"
     release = _RELEASES.get((system, platform.words["major"]))
