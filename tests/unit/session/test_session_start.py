@@ -33,7 +33,8 @@ def session(tmp_path, monkeypatch):
         if in_container:
             socket.socket(socket.AF_UNIX).bind(".docker_sock")
         environment = {"SSH_ORIGINAL_COMMAND": command.format(programs), "CANNOT_JOIN": str(int(not can_join))}
-        argv = ["/bin/bash", "-c", script, "start", programs / "htcondor", scratch / ".session/env.sh"]
+        environment.update(HOME=str(tmp_path), SSH_CLIENT="10.0.0.1 4000 22")
+        argv = ["/bin/bash", "--norc", "-c", script, "start", programs / "htcondor", scratch / ".session/env.sh"]
         done = subprocess.run(
             argv, env=environment, cwd="/", stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
         )
@@ -47,6 +48,16 @@ def session(tmp_path, monkeypatch):
 @pytest.mark.parametrize("command", ["gpu-enter 'a  b'", "{}/gpu-enter 'a  b'", "true && gpu-enter 'a  b'"])
 def test_gpu_enter_starts_on_the_node_with_the_jobs_environment(session, command, in_container):
     assert session(command, in_container) == "gpu-enter:a  b:mine:scratch"
+
+
+def test_the_accounts_bashrc_does_not_replace_the_jobs_environment(session, tmp_path):
+    (tmp_path / ".bashrc").write_text("export GPU=another\n")
+    assert session("gpu-enter a", True) == "gpu-enter:a:mine:scratch"
+
+
+def test_the_jobs_variables_do_not_replace_the_command(session, tmp_path):
+    (tmp_path / "scratch/.session/env.sh").write_text("export PATH=/own GPU=mine command=train scratch=/\n")
+    assert session("gpu-enter a", True) == "gpu-enter:a:mine:scratch"
 
 
 @pytest.mark.parametrize(

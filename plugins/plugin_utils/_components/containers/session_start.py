@@ -27,10 +27,13 @@ case $command in
 *) exec "$@" ;;
 esac
 
+# The job's environment may have variables of these names.
+set -- "$command" "$2" "$scratch"
 . "$2"
 PATH=$PATH:/bin:/usr/bin:{paths.GPU_ENTER_ON_PATH.parent}
-cd "${{_CONDOR_JOB_IWD:-$scratch}}" 2>/dev/null || cd "$scratch"
-exec /bin/bash -c "$command"
+cd "${{_CONDOR_JOB_IWD:-$3}}" 2>/dev/null || cd "$3"
+# Under sshd, bash would read ~/.bashrc on top of the job's environment.
+exec /bin/bash --norc -c "$1"
 """
 
 
