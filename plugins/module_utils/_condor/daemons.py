@@ -62,6 +62,12 @@ def reconfigure_master() -> None:
         run_tool("condor_who", "-quick")
 
 
+def master_stops_daemons_at_reconfig() -> bool:
+    """With START_DAEMONS off, a reconfig undoes the condor_on by which the site started them."""
+    value = run_tool("condor_config_val", "-subsystem", "MASTER", "START_DAEMONS").stdout
+    return value.strip().lower().startswith(("f", "0"))
+
+
 def stop_startd(jobless_starters: int) -> None:
     """Evicts whatever runs, so the caller must know that no job does."""
     running = find_daemons()

@@ -117,7 +117,8 @@ def _set_holds(before: list[str], after: list[str]) -> None:
 
 def _set_files(services: Collection[str]) -> None:
     files = _files(services)
-    if files[paths.MASTER_SETTINGS] not in (None, read_text(paths.MASTER_SETTINGS)):
+    is_new = files[paths.MASTER_SETTINGS] not in (None, read_text(paths.MASTER_SETTINGS))
+    if is_new and not daemons.master_stops_daemons_at_reconfig():
         # Without the header until the master has been told, so that a run that is cut short here is repeated.
         write_atomically(paths.MASTER_SETTINGS, _NO_SELF_RESTART)
         daemons.reconfigure(daemons.find_daemons().master)

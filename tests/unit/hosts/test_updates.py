@@ -118,3 +118,17 @@ def test_a_debian_package_says_what_it_deletes(tmp_path):
         (tmp_path / "tree/DEBIAN" / name).write_text(text)
     subprocess.run(["dpkg-deb", "--nocheck", "--build", tmp_path / "tree", tmp_path / "a.deb"], check=True)
     assert deletions.deleted_by(Apt(), [tmp_path / "a.deb"], []) == ["/etc/a", "/etc/c", "/etc/d.*", "/etc/g"]
+
+
+@pytest.mark.usefixtures("packages")
+@pytest.mark.parametrize(
+    ("text", "reconfigs"),
+    [("", 1), ("START_DAEMONS = True", 1), ("START_DAEMONS = False", 0), ("MASTER.START_DAEMONS = false", 0)],
+)
+def test_a_master_that_would_stop_its_daemons_gets_no_reconfig(condor_config, monkeypatch, text, reconfigs):
+    condor_config(f"{text}\n")
+    signalled = []
+    monkeypatch.setattr(update_guard.daemons, "reconfigure", signalled.append)
+    update_guard.guard(["htcondor"], check_mode=False)
+    assert len(signalled) == reconfigs
+    assert not update_guard.guard(["htcondor"], check_mode=True)["changed"]
