@@ -28,6 +28,9 @@ class ActionModule(NodeTask):
         variables = task_vars or {}
         _validation, self._given = self.validate_argument_spec(_OPTIONS)
         self._orders, self._host = variables.get(_ORDERS, {}), variables["inventory_hostname"]
+        if self._given["step"] == "failed" and "state" not in variables[REGISTER]:
+            # Ansible has ended a step, as at a task's timeout. Nothing can be undone now, but the rollout must halt.
+            return self.take(NodeRun(progress=sequence.Progress(in_turn=True)), variables)
         run = from_data(NodeRun, json.loads(variables[REGISTER]["state"]))
         # A task that Ansible itself skipped would register over the state.
         return self.take(run, variables) if self._is_due(run) else {"skipped": True, **for_tasks(run)}

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
+
 from .._components.component import CallError
 from .first_contact import with_python_explained
 
@@ -26,9 +28,13 @@ class Remote:
         task.check_mode = check or self.check_mode  # _execute_module takes it from the task
         try:
             raw = self._action._execute_module(f"gpufleet.htcondor.{module}", given, task_vars=self._task_vars)
+            answer: dict[str, Any] = with_python_explained(self._action, raw)
+        except AnsibleConnectionFailure:
+            raise
+        except AnsibleError as error:  # such as a refusal of sudo, or a full disk
+            raise CallError({"msg": str(error)}) from error
         finally:
             task.check_mode = self.check_mode
-        answer: dict[str, Any] = with_python_explained(self._action, raw)
 
         if answer.get("changed") and (self.check_mode or not check):
             diff = answer.get("diff") or []

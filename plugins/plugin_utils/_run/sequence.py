@@ -43,6 +43,7 @@ class Progress:
         return replace(self, done=(*self.done, action), yes=yes)
 
     def after_failure(self, error: str) -> Progress:
+        error = error or "A task failed; see above."
         return replace(self, error=f"{self.error}\n{error}", stuck=True) if self.error else replace(self, error=error)
 
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
+import traceback
 from dataclasses import asdict, replace
 from typing import Any
 
-from ansible.errors import AnsibleConnectionFailure
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
 
 from ...module_utils._system.errors import Failure
 from .._components.component import CallError
@@ -35,12 +38,21 @@ class NodeTask(ActionBase):  # type: ignore[misc]
         try:
             try:
                 added = self.act(run, remote)
-            except (CallError, Failure) as failure:
-                run.note_failure(str(failure))
+            except AnsibleConnectionFailure:
+                raise
+            except Exception as error:  # noqa: BLE001
+                # Ansible would register it over the state, which the rollback and the halt need.
+                Display().vvv(traceback.format_exc())
+                is_worded = isinstance(error, (CallError, Failure, AnsibleError))
+                run.note_failure(str(error) if is_worded else f"{error!r} on the controller. -vvv shows where.")
                 run.decide(remote)
+            with contextlib.suppress(AnsibleError):
+                self._remove_tmp_path(self._connection._shell.tmpdir)
         except AnsibleConnectionFailure as error:
             return {"unreachable": True, "msg": str(error), "standing": _packed(run.standing)}
-        self._remove_tmp_path(self._connection._shell.tmpdir)
+        finally:
+            # Or Ansible tries to remove it from a lost host, and that error takes the place of our result.
+            self._connection._shell.tmpdir = None
         return {**{key: value for key, value in remote.result.items() if value}, **for_tasks(run), **added}
 
     def secret(self, name: str) -> str | None:
@@ -56,7 +68,7 @@ def for_tasks(run: NodeRun) -> dict[str, Any]:
         "active": run.standing.outcome == ACTIVE and not run.next,
         "next": run.next,
         "phase": _phase(run),
-        "task_files": [task_file(name, run.next == sequence.WORK) for name in _due_components(run)],
+        "task_files": _task_files(run),
         "plans": run.plans,
         "settings": run.settings,
         "run": run.began,
@@ -69,6 +81,12 @@ def conclusion(run: NodeRun, waits_for: str | None, check_mode: bool, quiet: boo
     result = wording.describe_result(run.course, run.report, run.standing, waits_for)
     run.standing = replace(run.standing, says=wording.for_summary(run.course, run.report, result, quiet))
     return {"result": None if check_mode or run.course.pass_over else asdict(result)}
+
+
+def _task_files(run: NodeRun) -> list[dict[str, Any]]:
+    """Ansible runs equal items of all hosts together, in the first host's order. `after` keeps each host's own."""
+    names = _due_components(run)
+    return [{**task_file(name, run.next == sequence.WORK), "after": names[:place]} for place, name in enumerate(names)]
 
 
 def _due_components(run: NodeRun) -> list[str]:
