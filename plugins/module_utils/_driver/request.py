@@ -80,6 +80,9 @@ def resolve_request(request: Request, manager: Manager, kernels_with_headers: Se
     rivals = [name for name in others if _is_rival(name, present, request.prebuilt or request.kernel_part)]
     install.update({name: build_of(name) for name in others if name not in rivals and build_of(name)})
     install.update({name: build_of(name) for name in present if family.is_tool(name) and build_of(name)})
+    if not request.packages and request.kernel_part in present and present[request.kernel_part].version == pin:
+        # Only headers or a module are asked for. To tidy the family as well would take a reload.
+        install = {name: package.version for name, package in present.items()}
     install.update({name: None for name in request.extras if name not in installed and name not in install})
 
     headers = {release: name for release, name in request.headers if release not in kernels_with_headers}
