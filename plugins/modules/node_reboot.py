@@ -39,7 +39,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._maintenance import idle_work
-from ..module_utils._maintenance.restart import allow_reboot
+from ..module_utils._maintenance.closing import allow_reboot
 from ..module_utils._module import finish
 
 

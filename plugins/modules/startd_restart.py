@@ -44,17 +44,18 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._maintenance import idle_work, steps
+from ..module_utils._maintenance.restart import restart
 from ..module_utils._module import finish
 
 
-def restart(module: AnsibleModule) -> dict[str, Any]:
+def apply(module: AnsibleModule) -> dict[str, Any]:
     declaration = steps.declaration_from(module.params)
-    return steps.restart(declaration, module.params["run"], module.params["wait"], module.check_mode)
+    return restart(declaration, module.params["run"], module.params["wait"], module.check_mode)
 
 
 def main() -> None:
     options = {**steps.DECLARATION_OPTIONS, **idle_work.RUN_OPTION, "wait": {"type": "int", "default": 0}}
-    finish(AnsibleModule(argument_spec=options, supports_check_mode=True), restart)
+    finish(AnsibleModule(argument_spec=options, supports_check_mode=True), apply)
 
 
 if __name__ == "__main__":

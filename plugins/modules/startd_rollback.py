@@ -47,17 +47,18 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._maintenance import idle_work, steps
+from ..module_utils._maintenance.restart import roll_back
 from ..module_utils._module import finish
 
 
-def roll_back(module: AnsibleModule) -> dict[str, Any]:
+def apply(module: AnsibleModule) -> dict[str, Any]:
     declaration = steps.declaration_from(module.params)
-    return steps.roll_back(declaration, module.params["run"], module.params["reason"], module.check_mode)
+    return roll_back(declaration, module.params["run"], module.params["reason"], module.check_mode)
 
 
 def main() -> None:
     options = {**steps.DECLARATION_OPTIONS, **idle_work.RUN_OPTION, "reason": {"type": "str", "required": True}}
-    finish(AnsibleModule(argument_spec=options, supports_check_mode=True), roll_back)
+    finish(AnsibleModule(argument_spec=options, supports_check_mode=True), apply)
 
 
 if __name__ == "__main__":

@@ -21,9 +21,9 @@ from .._system.errors import Failure, Problem
 from .._system.polling import poll
 from .._system.process import run_system
 from . import config_files, cordon, cost, idle_work, recovery, removal_rules, state, transitions
+from .closing import closure_for
 from .reconfig import VERIFIED_FILES
 from .removal_plan import DECLARATION, SETTINGS, Removal, Wishes, is_on_node, look
-from .restart import closure_for
 from .startd_start import restart_startd, stop_idle_startd
 from .transitions import REMOVAL
 

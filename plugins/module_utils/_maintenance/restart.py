@@ -1,130 +1,78 @@
-"""Takes a node through a restart: close, wait for jobs, change, verify, reopen."""
+"""Ends a change on a closed, idle node: restarts, verifies and reopens it, or rolls it back.
+
+Only this needs the components' code, so the modules that merely plan or close a node do not import it.
+"""
 
 from __future__ import annotations
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 from .._components import registry
-from .._condor.config import read_config
-from .._health.offline import offline_addresses
 from .._installation.credentials import drop_unused_passwords
 from .._protocol.declaration import Declaration
-from .._protocol.report import RESTART
-from .._system import paths
 from .._system.errors import Failure, Problem
-from .._system.polling import poll
 from . import (
     config_files,
     cordon,
-    cost,
     idle_work,
     listing,
-    owed_restarts,
     recovery,
     selftest_gate,
     state,
-    status,
     transitions,
     verification,
 )
-from .assessment import Assessment, Wishes, assess
+from .assessment import Assessment, Wishes, assess, standing_problems
+from .closing import baseline_of, is_closed_for, wait_until_idle
 from .reconfig import VERIFIED_FILES
 from .startd_start import restart_startd
 
-# One for the driver, one for MIG, and one to undo them.
-_MOST_REBOOTS = 3
+_COLLECTOR_SECONDS = 30
 
 
-def closure_for(node: Assessment, restart_requested: bool, evict_after: int | None) -> state.Closure:
-    """What this run would close the node with, for `transitions.close`."""
-    since = node.state.closure.since if node.state.closure else int(time.time())
-    installed = config_files.read_installed(config_files.DECLARABLE)
-    waiting = [name for name, text in node.declaration.texts.items() if installed.get(name) != text]
-    # Remembered, since the steps that follow do not rehearse discovery while jobs run.
-    owed_restart = owed_restarts.REDISCOVER.id if node.changes_for(owed_restarts.REDISCOVER) else None
-    overdue = evict_after is not None and time.time() >= since + evict_after
-    return state.Closure(
-        since=since,
-        reason="maintenance: " + "; ".join(change.what for change in node.changes if change.cost == RESTART),
-        declaration=node.declaration.fingerprint,
-        served=sorted(cost.advertised_gpus(node.startd, node.target)),
-        waiting_for=sorted({*waiting, *node.declaration.roles_with_idle_steps, *node.foreign_changes}),
-        owed_restart=owed_restarts.REQUESTED.id if restart_requested else owed_restart,
-        change=node.change,
-        declared=node.declaration.declared,
-        was_running=node.startd is not None,
-        was_new=status.is_new(node.state, node.startd),
-        # While someone else's drain lasts, an eviction would gain nothing.
-        evicting=bool(overdue and node.startd and node.startd.claims and not node.startd.drain_reason),
-    )
+def restart(declaration: Declaration, run: float | None, wait: float, check_mode: bool) -> dict[str, Any]:
+    diff = config_files.diff(declaration.texts) if declaration.texts else []
+    if check_mode:
+        found = assess(declaration, Wishes(retry=True))
+        restarted = found.closed and cordon.is_idle(found.target.config)
+    else:
+        restarted, found = _restart_when_idle(declaration, run, wait)
+    problems = standing_problems(found, _COLLECTOR_SECONDS if restarted else 0)
+    return {"changed": restarted, "diff": diff if restarted else [], "plan": found.report(*problems).as_plan()}
 
 
-def begin_idle_steps(declaration: Declaration, run: float | None, wait: float) -> bool:
-    """Returns whether the roles may take their steps. From then on the node reopens only through a verified restart."""
-    _wait_until_idle(declaration, wait)
-    with state.locked():
-        remembered = state.load()
-        if not remembered.closure or not _closed_for(declaration) or not idle_work.may_work(run):
-            return False
-        node = assess(declaration, Wishes(retry=True, rehearse=False))
-        cordon.enforce(transitions.begin_idle_work(remembered, _baseline(node, remembered.closure)))
-        return True
-
-
-def allow_reboot(run: float | None) -> bool:
-    """If true, the caller must reboot the node at once. Other runs keep off it meanwhile."""
-    with state.locked():
+def roll_back(declaration: Declaration, run: float | None, reason: str, check_mode: bool) -> dict[str, Any]:
+    """After a step on the idle node has failed. A restart that fails has rolled back by itself."""
+    with state.locked_unless(check_mode):
         closure = state.load().closure
-        if not closure or not idle_work.may_work(run):
-            return False
-        if closure.reboots >= _MOST_REBOOTS - (not closure.undoing):
-            message = f"The node was rebooted {closure.reboots} times for this change, and still needs a reboot."
-            remedy = (
-                "Look for an old nvidia.ko or nouveau in the initramfs, and check which kernel the boot loader starts."
-            )
-            raise Failure(Problem("reboot_ineffective", message, remedy))
-        state.update(transitions.count_reboot(state.load()))
-        paths.REBOOTING.touch()
-        return True
+        changed = bool(closure and (closure.idle_work or closure.undoing) and idle_work.may_work(run))
+        problems = [cordon.still_closed(closure)] if closure else []
+        if closure and changed and not check_mode:
+            if not closure.undoing:
+                recovery.reject(declaration, reason, target="", retest=True)
+            problems = recovery.roll_back(declaration)
+    return {
+        "changed": changed,
+        "outcome": [str(problem) for problem in problems],
+        "needs_reboot": any(problem.code == recovery.UNFINISHED for problem in problems),
+    }
 
 
-def restart_when_idle(declaration: Declaration, run: float | None, wait: float) -> tuple[bool, Assessment]:
+def _restart_when_idle(declaration: Declaration, run: float | None, wait: float) -> tuple[bool, Assessment]:
     """Returns whether the startd was restarted, and the node as it is now."""
-    _wait_until_idle(declaration, wait)
+    wait_until_idle(declaration, wait)
     with state.locked():
-        ready = _closed_for(declaration) and not declaration.roles_with_idle_steps and idle_work.may_work(run)
+        ready = is_closed_for(declaration) and not declaration.roles_with_idle_steps and idle_work.may_work(run)
         # Days may have passed since the node was closed, so discovery is rehearsed again.
         before = assess(declaration, Wishes(retry=True, rehearse=ready))
         if not ready or not before.state.closure or not cordon.is_idle(before.target.config):
             return False, before
         if before.is_undoing:
             raise Failure(*recovery.roll_back(declaration))
-        _change(before, _baseline(before, before.state.closure))
+        _change(before, baseline_of(before, before.state.closure))
         return True, assess(declaration, Wishes(retry=True, rehearse=False))
-
-
-def _wait_until_idle(declaration: Declaration, wait: float) -> None:
-    """Without the lock, so that another run can withdraw the change meanwhile."""
-    if wait > 0:
-        config = read_config()
-        poll(lambda: not _closed_for(declaration) or cordon.is_idle(config), bool, wait)
-
-
-def _closed_for(declaration: Declaration) -> bool:
-    closure = state.load().closure
-    return closure is not None and closure.declaration == declaration.fingerprint
-
-
-def _baseline(node: Assessment, closure: state.Closure) -> transitions.Baseline:
-    if closure.work_begun:
-        return transitions.Baseline(closure.faults_before, closure.healthy_before, closure.listed_by)
-    healthy = set(verification.healthy_addresses(node.target.offered)) - set(offline_addresses(node.target.cards))
-    return transitions.Baseline(
-        faults_before=selftest_gate.note_faults_before(node, closure).faults_before,
-        healthy_before=sorted(healthy),
-        listed_by=listing.listed_by(read_config(), node.startd),
-    )
 
 
 def _change(before: Assessment, baseline: transitions.Baseline) -> None:

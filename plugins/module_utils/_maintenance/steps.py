@@ -1,4 +1,4 @@
-"""The steps of a change, as the startd_* modules offer them: their options in, their results out."""
+"""The steps of a change up to its restart, as the startd_* modules offer them: their options in, their results out."""
 
 from __future__ import annotations
 
@@ -16,10 +16,10 @@ from .._protocol.step import Step
 from .._selftest.selftest import SELFTEST_OPTIONS
 from .._system.errors import Failure, Problem
 from .._system.polling import poll
-from . import backfill, config_files, cordon, idle_work, recovery, selftest_gate, state, transitions
+from . import backfill, config_files, cordon, idle_work, selftest_gate, state, transitions
 from .assessment import Assessment, Wishes, assess, standing_problems
+from .closing import begin_idle_steps, closure_for
 from .reconfig import apply_without_restart
-from .restart import begin_idle_steps, closure_for, restart_when_idle
 from .slot_preview import preview_slots
 
 DECLARATION_OPTIONS: dict[str, Any] = {
@@ -37,7 +37,6 @@ DECLARATION_OPTIONS: dict[str, Any] = {
         },
     }
 }
-_COLLECTOR_SECONDS = 30
 _VACATE_SECONDS = 60
 
 
@@ -146,34 +145,6 @@ def reopen(declaration: Declaration, run: float | None, check_mode: bool) -> dic
             cordon.enforce(wanted)
             found = assess(declaration, Wishes(retry=True, rehearse=False))
     return {"changed": changed, "diff": diff, "plan": found.report(*standing_problems(found)).as_plan()}
-
-
-def restart(declaration: Declaration, run: float | None, wait: float, check_mode: bool) -> dict[str, Any]:
-    diff = config_files.diff(declaration.texts) if declaration.texts else []
-    if check_mode:
-        found = assess(declaration, Wishes(retry=True))
-        restarted = found.closed and cordon.is_idle(found.target.config)
-    else:
-        restarted, found = restart_when_idle(declaration, run, wait)
-    problems = standing_problems(found, _COLLECTOR_SECONDS if restarted else 0)
-    return {"changed": restarted, "diff": diff if restarted else [], "plan": found.report(*problems).as_plan()}
-
-
-def roll_back(declaration: Declaration, run: float | None, reason: str, check_mode: bool) -> dict[str, Any]:
-    """After a step on the idle node has failed. A restart that fails has rolled back by itself."""
-    with state.locked_unless(check_mode):
-        closure = state.load().closure
-        changed = bool(closure and (closure.idle_work or closure.undoing) and idle_work.may_work(run))
-        problems = [cordon.still_closed(closure)] if closure else []
-        if closure and changed and not check_mode:
-            if not closure.undoing:
-                recovery.reject(declaration, reason, target="", retest=True)
-            problems = recovery.roll_back(declaration)
-    return {
-        "changed": changed,
-        "outcome": [str(problem) for problem in problems],
-        "needs_reboot": any(problem.code == recovery.UNFINISHED for problem in problems),
-    }
 
 
 def _target_diff(found: Assessment) -> list[dict[str, str]]:

@@ -25,6 +25,7 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance imp
     assessment,
     config_files,
     recovery,
+    restart,
     staging,
     state,
     steps,
@@ -99,12 +100,12 @@ class Node:
                 return []
             self.close(declaration, run, restart=wishes.get("restart", False))
             if plan["undoing"]:
-                steps.roll_back(declaration, run, "An earlier run began to roll back.", False)
+                restart.roll_back(declaration, run, "An earlier run began to roll back.", False)
                 return ["change_rejected"]
             if declaration.roles_with_idle_steps and steps.await_idle(declaration, run, 0, False)["idle"]:
                 self.install(driver)
                 self.close(declaration := done, run)
-            steps.restart(declaration, run, 0, False)
+            restart.restart(declaration, run, 0, False)
         except Failure as failure:
             return [problem.code for problem in failure.problems]
         return []

@@ -4,7 +4,11 @@ import pytest
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.classad import Ad
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.startd import Startd
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance import backfill, state, steps
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance import (
+    backfill,
+    restart,
+    state,
+)
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance.own_cordon import set_cordon
 
 SINCE = 100
@@ -56,9 +60,9 @@ def test_the_node_is_shut_to_all_before_it_admits_guests(node, wanted):
 
 def test_a_node_that_admits_guests_is_never_idle(node, wanted):
     node.machine.jobs = []
-    assert not steps.restart(wanted, None, 0, False)["changed"]
+    assert not restart.restart(wanted, None, 0, False)["changed"]
     node.close(wanted, backfill=True, due=True)
-    assert steps.restart(wanted, None, 0, False)["changed"]
+    assert restart.restart(wanted, None, 0, False)["changed"]
 
 
 def test_only_guests_give_way_and_only_once_the_other_jobs_have_ended(node, wanted):
@@ -74,7 +78,7 @@ def test_only_guests_give_way_and_only_once_the_other_jobs_have_ended(node, want
     assert node.evaluate("PREEMPT", guest, BackfillJob=True) is True
     assert node.evaluate("PREEMPT", guest) is False
     assert node.evaluate("PREEMPT", {"JobStart": 1}, BackfillJob=True) is False
-    assert not steps.restart(wanted, None, 0, False)["changed"]
+    assert not restart.restart(wanted, None, 0, False)["changed"]
 
 
 def test_an_administrators_cordon_admits_no_guest(node, wanted):
@@ -86,11 +90,11 @@ def test_no_guest_can_start_under_a_restart_wherever_the_run_that_ends_the_backf
     node.machine.jobs = []
     for count in node.each_death(lambda: node.close(wanted, backfill=True, due=True)):
         assert node.evaluate("START", BackfillJob=True)
-        assert not steps.restart(wanted, None, 0, False)["changed"], count
+        assert not restart.restart(wanted, None, 0, False)["changed"], count
 
 
 def test_the_next_run_ends_the_backfill_wherever_one_dies(node, wanted):
     node.machine.jobs = []
     for count in node.each_death(lambda: node.close(wanted, backfill=True, due=True)):
         node.close(wanted, backfill=True, due=True)
-        assert steps.restart(wanted, None, 0, False)["changed"], count
+        assert restart.restart(wanted, None, 0, False)["changed"], count

@@ -3,7 +3,12 @@
 import pytest
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.config import read_config
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance import cordon, state, steps
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance import (
+    cordon,
+    restart,
+    state,
+    steps,
+)
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance.own_cordon import set_cordon
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system import paths
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Failure
@@ -23,7 +28,7 @@ def test_a_startd_that_ignores_the_cordon_is_not_idle_and_is_not_restarted(node)
     node.machine.deaf = True
     assert node.site(node.declare(8)) == ["cordon_ineffective"]
     assert not cordon.is_idle(read_config())
-    assert not steps.restart(node.declare(8), None, 0, False)["changed"]
+    assert not restart.restart(node.declare(8), None, 0, False)["changed"]
 
 
 def test_a_policy_that_would_kill_the_startd_is_never_loaded(node):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance import state, steps
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance import restart, state, steps
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._protocol.step import Step
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Failure, Problem, RebootNeeded
 
@@ -58,7 +58,7 @@ def test_a_node_that_is_worse_than_before_stays_closed_until_it_is_mended(node):
 def test_work_that_cannot_be_undone_leaves_the_node_closed_and_owing_the_self_test(node):
     wanted = begin_work(node)
     node.machine.undo_error = Failure(STUCK)
-    assert not steps.roll_back(wanted, None, "The step failed.", False)["needs_reboot"]
+    assert not restart.roll_back(wanted, None, "The step failed.", False)["needs_reboot"]
     assert (node.phase, state.load().closure.owed_restart) == ("held", "pass the self-test")
     assert not steps.reopen(node.declare(), None, False)["changed"]
 
@@ -66,24 +66,24 @@ def test_work_that_cannot_be_undone_leaves_the_node_closed_and_owing_the_self_te
 def test_a_rollback_that_needs_a_reboot_goes_on_after_it_with_its_first_reason(node):
     wanted = begin_work(node)
     node.machine.undo_error = RebootNeeded(STUCK)
-    assert steps.roll_back(wanted, None, "The step failed.", False)["needs_reboot"]
+    assert restart.roll_back(wanted, None, "The step failed.", False)["needs_reboot"]
     assert (node.phase, node.evaluate("START")) == ("undoing", False)
     node.machine.undo_error = None
-    steps.roll_back(wanted, None, "Another reason.", False)
+    restart.roll_back(wanted, None, "Another reason.", False)
     assert (node.phase, node.machine.driver, state.load().rejection.reason) == ("open", "old", "The step failed.")
 
 
 def test_the_node_does_not_reopen_if_the_old_driver_fails_the_self_test_too(node):
     wanted = begin_work(node)
     node.machine.driver_before = "faulty"
-    assert "self-test fails on it too" in steps.roll_back(wanted, None, "The step failed.", False)["outcome"][0]
+    assert "self-test fails on it too" in restart.roll_back(wanted, None, "The step failed.", False)["outcome"][0]
     assert node.phase == "held"
 
 
 def test_nothing_is_rolled_back_on_a_node_that_only_waits(node):
     wanted = node.declare(step=DRIVER)
     node.close(wanted)
-    assert not steps.roll_back(wanted, None, "A download failed.", False)["changed"]
+    assert not restart.roll_back(wanted, None, "A download failed.", False)["changed"]
     assert (node.phase, state.load().rejection) == ("waiting", None)
 
 

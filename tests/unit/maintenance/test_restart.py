@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance import restart, state, steps
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance import closing, restart, state, steps
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance.assessment import Wishes
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._protocol.step import Step
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system import paths
@@ -62,16 +62,16 @@ def test_only_the_latest_run_may_act_and_only_on_what_it_closed_the_node_for(nod
     node.machine.now += 5
     assert node.close(wanted, run=now + 2)
     assert not node.close(node.declare(6), run=now + 1)
-    assert not steps.restart(wanted, now + 1, 0, False)["changed"]
-    assert not steps.restart(node.declare(6), now + 3, 0, False)["changed"]
+    assert not restart.restart(wanted, now + 1, 0, False)["changed"]
+    assert not restart.restart(node.declare(6), now + 3, 0, False)["changed"]
     assert not steps.await_idle(node.declare(6, DRIVER), now + 3, 0, False)["idle"]
-    assert steps.restart(wanted, now + 2, 0, False)["changed"]
+    assert restart.restart(wanted, now + 2, 0, False)["changed"]
 
 
 def test_no_restart_while_a_role_has_steps_left(node):
     wanted = node.declare(8, DRIVER)
     node.close(wanted)
-    assert not steps.restart(wanted, None, 0, False)["changed"]
+    assert not restart.restart(wanted, None, 0, False)["changed"]
 
 
 def test_the_node_stays_closed_for_a_role_that_this_run_does_not_apply(node):
@@ -83,16 +83,16 @@ def test_the_node_stays_closed_for_a_role_that_this_run_does_not_apply(node):
 
 
 def test_reboots_are_counted_first_keep_other_runs_off_and_come_to_an_end(node):
-    assert not restart.allow_reboot(None)
+    assert not closing.allow_reboot(None)
     node.close(node.declare(step=DRIVER))
     for count in (1, 2):
-        assert restart.allow_reboot(None)
+        assert closing.allow_reboot(None)
         assert state.load().closure.reboots == count
         os.utime(paths.REBOOTING, (node.machine.now, node.machine.now))
-        assert not restart.allow_reboot(None)
+        assert not closing.allow_reboot(None)
         paths.REBOOTING.unlink()
     with pytest.raises(Failure, match="reboot_ineffective"):
-        restart.allow_reboot(None)
+        closing.allow_reboot(None)
 
 
 @pytest.mark.parametrize("step", [None, DRIVER], ids=["files", "driver"])
@@ -120,4 +120,4 @@ def test_modules_return_the_keys_that_they_always_have(node):
     assert plan.keys() == report | {"applies_now", "slots"}
     assert plan["changes"] == [{"cost": "restart", "what": DRIVER.text}]
     assert steps.reopen(wanted, None, False)["plan"].keys() == report
-    assert steps.restart(wanted, None, 0, False)["plan"].keys() == report
+    assert restart.restart(wanted, None, 0, False)["plan"].keys() == report
