@@ -61,8 +61,9 @@ class NodeRun:
         answer = remote.call("node_info", what_to_observe(taking_part(self.roles), self.settings))
         node = from_data(Observation, answer["node"])
         self.began = self.began or node.now
-        self.course = plan_course(node, {}, self.gpus_only, self.settings)
-        if self.course.pass_over:
+        # Should a plan fail, the rollback needs the declaration that it undoes.
+        if (bare := plan_course(node, {}, self.gpus_only, self.settings)).pass_over:
+            self.course = bare
             return
         plans = plan_all(Planning(node, self.settings, self.roles, {}, remote.preview, secret))
         self.plans = {role: asdict(plan) for role, plan in plans.items() if plan.steps or plan.idle_steps}

@@ -9,6 +9,7 @@ from ansible.plugins.action import ActionBase
 
 from ansible_collections.gpufleet.htcondor.plugins.action.node_step import ActionModule
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._rollout.standing import LOST, Standing
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._run import node_run
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._run.course import Course
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._run.node_run import NodeRun
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._run.sequence import Progress
@@ -70,3 +71,13 @@ def test_hosts_share_a_component_only_if_they_have_had_the_same_before_it():
     )
     assert alone["role"] == second["role"]
     assert alone != second
+
+
+def test_a_plan_that_fails_leaves_the_last_one_for_the_rollback(monkeypatch):
+    monkeypatch.setattr(node_run, "from_data", mock.Mock())
+    monkeypatch.setattr(node_run, "plan_course", lambda *_given: Course())
+    monkeypatch.setattr(node_run, "plan_all", mock.Mock(side_effect=KeyError))
+    run = NodeRun(course=Course(steps=["fetch"]))
+    with pytest.raises(KeyError):
+        run.plan(mock.MagicMock(), str)
+    assert run.course.steps == ["fetch"]
