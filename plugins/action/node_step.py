@@ -8,7 +8,7 @@ import json
 import time
 from typing import Any
 
-from ..plugin_utils._data import from_data, plain
+from ..plugin_utils._data import from_data
 from ..plugin_utils._run import sequence
 from ..plugin_utils._run.node_run import NodeRun, Turn
 from ..plugin_utils._run.remote import Remote
@@ -56,7 +56,9 @@ class ActionModule(NodeTask):
             run.observe(remote, orders["number"], orders["limited"])
             return {}
         if step == "conclude":
-            return conclusion(run, plain(orders.get("queue", {}).get(self._host)), remote.check_mode)
+            # The orders may be those of an earlier role in the play.
+            queue = orders.get("queue", {}) if run.standing.seen_in_pass else {}
+            return conclusion(run, queue.get(self._host), remote.check_mode)
 
         if step == sequence.CLOSE:
             run.begin_turn()
