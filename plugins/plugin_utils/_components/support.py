@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...module_utils._protocol.observation import Observation
-from ...module_utils._system.errors import Problem
 from ...module_utils._system.files import digest
 from .component import Component, Planning, Settings
 from .installation import Installation
@@ -54,7 +53,7 @@ def _plan_links(plan: SupportPlan, node: Observation, others: Collection[RolePla
     plan.steps.append("link the driver's libraries for discovery")
     cause = node.driver_links.problem
     if cause:
-        plan.problems.append(Problem(cause.code, cause.message, "None needed: site mends this."))
+        plan.problems.append(replace(cause, remedy="None needed: site mends this."))
     plan.mends_gpus |= all(fault.code in _LINKING_MENDS for other in others for fault in other.gpu_blockers)
 
 
