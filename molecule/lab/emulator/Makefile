@@ -10,7 +10,7 @@ SHARED = state.c state.h faults.c faults.h
 .PHONY: all
 all: $(OUT)/libnvidia-ml.so.1 $(OUT)/libcuda.so.1 $(OUT)/nvidia-smi
 
-$(OUT)/libnvidia-ml.so.1: nvml.c nvml_mig.c nvml_queries.c nvml.h $(SHARED) | $(OUT)
+$(OUT)/libnvidia-ml.so.1: nvml.c nvml_mig.c nvml_queries.c nvml_settings.c nvml.h $(SHARED) | $(OUT)
 	$(LIBRARY)
 
 $(OUT)/libcuda.so.1: cuda.c cuda_launch.c cuda.h ptx.c ptx.h $(SHARED) | $(OUT)

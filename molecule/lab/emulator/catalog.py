@@ -71,6 +71,26 @@ MODELS = {
     "b200": Model("NVIDIA B200", 0x2901, 10, (10, 0), 183359, 148, 1965, 1000, 5, "97.00.88.00.0F", nvlinks=18),
 }
 
+
+@dataclass(frozen=True)
+class Ranges:
+    min_power_w: int
+    max_power_w: int
+    min_clock_mhz: int
+    memory_clock_mhz: int
+
+
+# By PCI device id, as `nvidia-smi -q -d POWER,SUPPORTED_CLOCKS` gives them.
+RANGES = {
+    MODELS["v100"].pci_device_id: Ranges(150, 300, 135, 877),
+    MODELS["t4"].pci_device_id: Ranges(60, 70, 300, 5001),
+    MODELS["rtx3080"].pci_device_id: Ranges(100, 370, 210, 9501),
+    MODELS["a100"].pci_device_id: Ranges(100, 400, 210, 1215),
+    MODELS["l40s"].pci_device_id: Ranges(100, 350, 210, 9001),
+    MODELS["h100"].pci_device_id: Ranges(200, 700, 345, 2619),
+    MODELS["b200"].pci_device_id: Ranges(200, 1000, 120, 3996),
+}
+
 _CONNECTX_7 = (0x15B3, 0x1021, 0x020700, "mlx5_core")
 # Vendor, device, class and kernel driver.
 OTHER_DEVICES = {

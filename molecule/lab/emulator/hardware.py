@@ -14,10 +14,11 @@ from pathlib import Path
 import kernel_module
 import library_state
 import mig_state
+import settings_state
 from catalog import CARD_FUNCTIONS, NVIDIA, OTHER_DEVICES, PRODUCT_DATA, THREE_D_CLASS, VGA_CLASS
 from description import Node, parse
 
-# A copy for mig_control.py.
+# A copy for mig_control.py and settings_control.py.
 DESCRIPTION_IN_USE = "run/gpu-emulator/description.json"
 
 _NVIDIA_MAJOR = 195
@@ -47,12 +48,13 @@ def main() -> None:
     write_device_files(node, root / "dev")
     kernel_module.install(node.driver, root)
     mig_state.forget_the_past(node, root)
+    settings_state.forget_the_past(node, root)
     publish(node, states, root)
     (root / DESCRIPTION_IN_USE).write_text(description)
 
 
 def publish(node: Node, states: Mapping[str, mig_state.State], root: Path) -> None:
-    """Writes all that a MIG change can alter."""
+    """Writes all that a change through NVML can alter."""
     state = library_state.render(node, states, root)
     write_mig_capabilities(node, states, root)
     write_state(state, root / "run/gpu-emulator")

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import mig_state
-from catalog import AMPERE, CUDA_OF_BRANCH, HOPPER
+import settings_state
+from catalog import AMPERE, CUDA_OF_BRANCH, HOPPER, RANGES
 from description import DEFAULT_DRIVER, Gpu, Node, derive_uuid
 
 _GPU_IS_LOST, _UNKNOWN_ERROR = 15, 999
@@ -21,13 +22,13 @@ def render(node: Node, states: Mapping[str, mig_state.State], root: Path) -> byt
     driver = {"loaded": node.driver.loaded, "library": node.driver.library, "default_library": version, "cuda": cuda}
 
     lines = _lines("driver", driver)
-    script = Path(__file__).resolve().with_name("mig_control.py")
-    lines += _lines("control", {"python": sys.executable, "script": script, "root": root})
+    scripts = {name: Path(__file__).resolve().with_name(f"{name}_control.py") for name in ("mig", "settings")}
+    lines += _lines("control", {"python": sys.executable, **scripts, "root": root})
     for position, fault in enumerate(node.faults):
         lines += _lines(f"fault{position}", vars(fault))
     initialized = [gpu for gpu in node.driven_gpus() if gpu.fault != "not_initialized"]
     for position, gpu in enumerate(sorted(initialized, key=lambda gpu: gpu.pci_address)):
-        lines += _lines(f"gpu{position}", {**_identity(gpu), **_readings(gpu)})
+        lines += _lines(f"gpu{position}", {**_identity(gpu), **readings(gpu, root)})
         lines += _lines(f"gpu{position}", {"device_file": root / f"dev/nvidia{gpu.minor}"})
         if gpu.model.mig_profiles:
             lines += _lines(f"gpu{position}", _mig(gpu, states[gpu.uuid]))
@@ -62,9 +63,9 @@ def _identity(gpu: Gpu) -> dict[str, object]:
     }
 
 
-def _readings(gpu: Gpu) -> dict[str, object]:
+def readings(gpu: Gpu, root: Path) -> dict[str, object]:
     """None is a query that the card does not support."""
-    model = gpu.model
+    model, ranges = gpu.model, RANGES[gpu.model.pci_device_id]
     ecc = None if model.consumer else 0
     retired = ecc if model.architecture < AMPERE else None
     remapped = ecc if model.architecture >= AMPERE else None
@@ -80,7 +81,12 @@ def _readings(gpu: Gpu) -> dict[str, object]:
         "temperature_c": 31,
         "fan_percent": 30 if model.consumer else None,
         "power_mw": model.power_limit_w * 150,
-        "power_limit_mw": model.power_limit_w * 1000,
+        **dict.fromkeys(("power_limit_mw", "power_default_mw"), model.power_limit_w * 1000),
+        "power_min_mw": ranges.min_power_w * 1000,
+        "power_max_mw": ranges.max_power_w * 1000,
+        "min_clock_mhz": ranges.min_clock_mhz,
+        "memory_clock_mhz": ranges.memory_clock_mhz,
+        "setter_error": None,
         "persistence_mode": 1,
         "compute_mode": 0,
         **dict.fromkeys(("pcie_generation", "pcie_max_generation"), model.pcie_generation),
@@ -99,7 +105,8 @@ def _readings(gpu: Gpu) -> dict[str, object]:
     unknown = gpu.readings.keys() - defaults.keys()
     if unknown:
         raise ValueError(f"unknown readings {sorted(unknown)}; choose from {list(defaults)}")
-    return {**defaults, **gpu.readings}
+    described = {**defaults, **gpu.readings}
+    return {**described, "ecc_pending": described["ecc_enabled"], **settings_state.readings(gpu, root)}
 
 
 def _mig(gpu: Gpu, state: mig_state.State) -> dict[str, object]:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import hardware
 import mig_state
+import settings_state
 from catalog import HOPPER
 from description import Gpu, parse
 
@@ -89,8 +90,13 @@ def main(root: Path, uuid: str, verb: str, numbers: list[int]) -> int:
     node = parse(json.loads((root / hardware.DESCRIPTION_IN_USE).read_text()))
     gpu = next(gpu for gpu in node.gpus if gpu.uuid == uuid)
     states = mig_state.load(node, root)
+    was_enabled = states[uuid].enabled
     status = next(work for work in _VERBS if work.__name__ == verb)(gpu, states[uuid], *numbers)
     os.umask(0o022)
+    # Before Hopper, the driver resets a GPU to change its mode.
+    resets_itself = was_enabled != states[uuid].enabled and gpu.model.architecture < HOPPER
+    if resets_itself or (verb == "reset" and status == SUCCESS):
+        settings_state.reset(gpu, root)
     mig_state.save(gpu, states[uuid], root)
     hardware.publish(node, states, root)
     return status

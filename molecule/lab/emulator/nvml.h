@@ -89,6 +89,9 @@ enum {
 
 /* Shared by the library's source files; not exported. */
 int check_handle(nvml_handle device);
+int check_key(nvml_handle device, const char *key);
+/* Has the script that the state names as control.SCRIPT make a change, and returns its exit status. */
+int run_control(const char *script, nvml_handle device, const char *verb, unsigned count, const unsigned *numbers);
 int copy_text(const char *text, char *buffer, unsigned size);
 
 #endif

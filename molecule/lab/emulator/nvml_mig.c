@@ -80,13 +80,11 @@ static bool is_enabled(nvml_handle device)
     return number(device_text(*device, "mig_enabled"));
 }
 
-static int control(nvml_handle device, const char *verb, unsigned count, const unsigned *numbers)
+int run_control(const char *script, nvml_handle device, const char *verb, unsigned count, const unsigned *numbers)
 {
-    int error = check_privileged(device), status;
-    if (error)
-        return error;
+    int status;
     char words[3][12];
-    const char *argv[10] = {state_text("control.python"), "-BS", state_text("control.script"),
+    const char *argv[10] = {state_text("control.python"), "-BS", state_text("control.%s", script),
                             state_text("control.root"), device_text(*device, "uuid"), verb};
     for (unsigned index = 0; index < count; index++) {
         snprintf(words[index], sizeof words[index], "%u", numbers[index]);
@@ -97,6 +95,12 @@ static int control(nvml_handle device, const char *verb, unsigned count, const u
         return NVML_ERROR_UNKNOWN;
     state_load();
     return WIFEXITED(status) && WEXITSTATUS(status) != 1 ? WEXITSTATUS(status) : NVML_ERROR_UNKNOWN;
+}
+
+static int control(nvml_handle device, const char *verb, unsigned count, const unsigned *numbers)
+{
+    int error = check_privileged(device);
+    return error ? error : run_control("mig", device, verb, count, numbers);
 }
 
 static bool read_profile(nvml_handle device, unsigned index, struct profile *profile)

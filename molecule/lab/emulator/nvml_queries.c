@@ -8,7 +8,7 @@
 
 #define SAMPLE_BUFFER_LENGTH 120
 
-static int check_key(nvml_handle device, const char *key)
+int check_key(nvml_handle device, const char *key)
 {
     int error = check_handle(device);
     return error ? error : device_text(*device, key) ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
@@ -55,6 +55,7 @@ NUMBER_QUERY(nvmlDeviceGetComputeMode, "compute_mode")
 NUMBER_QUERY(nvmlDeviceGetFanSpeed, "fan_percent")
 NUMBER_QUERY(nvmlDeviceGetPowerUsage, "power_mw")
 NUMBER_QUERY(nvmlDeviceGetPowerManagementLimit, "power_limit_mw")
+NUMBER_QUERY(nvmlDeviceGetPowerManagementDefaultLimit, "power_default_mw")
 NUMBER_QUERY(nvmlDeviceGetEnforcedPowerLimit, "power_limit_mw")
 NUMBER_QUERY(nvmlDeviceGetCurrPcieLinkGeneration, "pcie_generation")
 NUMBER_QUERY(nvmlDeviceGetMaxPcieLinkGeneration, "pcie_max_generation")
@@ -65,7 +66,8 @@ NUMBER_QUERY(nvmlDeviceGetGpuInstanceId, "gpu_instance")
 NUMBER_QUERY(nvmlDeviceGetComputeInstanceId, "compute_instance")
 NUMBER_QUERY(nvmlDeviceGetVirtualizationMode, "virtualization")
 PAIR_QUERY(nvmlDeviceGetCudaComputeCapability, "capability_major", "capability_minor")
-PAIR_QUERY(nvmlDeviceGetEccMode, "ecc_enabled", "ecc_enabled")
+PAIR_QUERY(nvmlDeviceGetEccMode, "ecc_enabled", "ecc_pending")
+PAIR_QUERY(nvmlDeviceGetPowerManagementLimitConstraints, "power_min_mw", "power_max_mw")
 PAIR_QUERY(nvmlDeviceGetMigMode, "mig_enabled", "mig_pending")
 
 EXPORT int nvmlDeviceGetTemperature(nvml_handle device, unsigned sensor, unsigned *celsius)
