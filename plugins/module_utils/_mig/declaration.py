@@ -7,48 +7,26 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .._gpu import text
-from .._gpu.text import words
+from .._gpu.selector import ALL, BadEntryError, Selector, read_key
 from .._system.errors import Failure, Problem
 from .model import PROFILE_NAME, Card, Layout
 
 UNMANAGED = "unmanaged"
-ALL, MODEL, INDEX, ADDRESS, UUID = "all", "model", "index", "address", "uuid"
 _MOST_SLICES = 8
 _KEYS = "Use all, a model such as A100, an index, a PCI address in quotes, or a GPU's UUID."
 _VALUES = f"Give counts by profile, such as {{1g.10gb: 7}}, or off, or {UNMANAGED}."
 
 
-class _BadEntryError(ValueError):
-    """Its arguments are the complaint and the remedy."""
-
-
 @dataclass(frozen=True)
-class Rule:
+class Rule(Selector):
     """One entry. A layout of None leaves its GPUs alone."""
 
-    key: str
-    kind: str
-    value: str
     layout: Layout | None
 
-    @property
-    def names_one_gpu(self) -> bool:
-        return self.kind not in (ALL, MODEL)
-
-    @property
-    def rank(self) -> tuple[bool, int]:
-        """One GPU beats a model, and a model of more words beats one of fewer, and all."""
-        return self.names_one_gpu, len(self.value.split()) if self.kind == MODEL else 0
-
     def matches(self, card: Card) -> bool:
-        if self.kind == MODEL:
-            return set(self.value.split()) <= set(words(card.setup.name))
-        if self.kind == UUID:
-            return (card.setup.uuid or "").startswith(f"GPU-{self.value}")
         if self.kind == ALL:
             return card.capable or not card.answers
-        return self.value == (str(card.index) if self.kind == INDEX else card.setup.pci_address)
+        return self.fits(card.setup.name, card.setup.uuid, card.setup.pci_address, card.index)
 
 
 def broken_entries(name: str, declared: Mapping[Any, Any]) -> Iterator[tuple[str, str, str]]:
@@ -56,7 +34,7 @@ def broken_entries(name: str, declared: Mapping[Any, Any]) -> Iterator[tuple[str
     for key, value in declared.items():
         try:
             _rule(key, value)
-        except _BadEntryError as bad:  # noqa: PERF203
+        except BadEntryError as bad:  # noqa: PERF203
             yield f"{name}[{key!r}]", bad.args[0], bad.args[1]
 
 
@@ -95,27 +73,10 @@ def require_named_gpus(rules: Sequence[Rule], cards: Sequence[Card]) -> None:
 
 
 def _rule(key: object, value: object) -> Rule:
-    return Rule(str(key), *_selector(key), _layout(value))
-
-
-def _selector(key: object) -> tuple[str, str]:
-    if isinstance(key, float):
-        raise _BadEntryError("is for a number, which is how YAML reads 0000:17:00.0", "Quote the PCI address.")
     spelt = str(key).strip().lower()
-    address = text.pci_address(spelt) or text.pci_address(f"0000:{spelt}")
-    index = text.first_match(r"^(?:cuda)?(\d{1,2})\Z", spelt)
-    uuid = text.first_match(r"^(?:gpu-(?=.{4})|(?=[0-9a-f]{8}))([0-9a-f][0-9a-f-]*)\Z", spelt)
-    if address:
-        return ADDRESS, address
-    if index:
-        return INDEX, str(int(index))
-    if uuid:
-        return UUID, uuid
     if PROFILE_NAME.fullmatch(spelt):
-        raise _BadEntryError("names a profile where GPUs belong", f"Write all: {{{spelt}: COUNT}}.")
-    if not isinstance(key, str) or not words(spelt) or re.search(r"^(gpu|mig)-|[^\w -]", spelt, re.ASCII):
-        raise _BadEntryError("names no GPU or model", _KEYS)
-    return (ALL, "") if spelt == ALL else (MODEL, " ".join(words(spelt)))
+        raise BadEntryError("names a profile where GPUs belong", f"Write all: {{{spelt}: COUNT}}.")
+    return Rule(str(key), *read_key(key, _KEYS), _layout(value))
 
 
 def _layout(value: object) -> Layout | None:
@@ -125,17 +86,17 @@ def _layout(value: object) -> Layout | None:
     if value == UNMANAGED:
         return None
     if not isinstance(value, Mapping):
-        raise _BadEntryError(f"cannot be {value!r}", _VALUES)
+        raise BadEntryError(f"cannot be {value!r}", _VALUES)
     counts: dict[str, int] = {}
     for profile, count in value.items():
         name = str(profile).lower()
         if re.match(r"\dc\.", name):
-            raise _BadEntryError(f"has {profile}, a part of a slice", "Declare whole slices, such as 3g.40gb.")
+            raise BadEntryError(f"has {profile}, a part of a slice", "Declare whole slices, such as 3g.40gb.")
         if not PROFILE_NAME.fullmatch(name):
-            raise _BadEntryError(f"has {profile!r}, which is no profile's name", _VALUES)
+            raise BadEntryError(f"has {profile!r}, which is no profile's name", _VALUES)
         if not re.fullmatch(r"[0-9]", str(count)) or int(count) > _MOST_SLICES:
-            raise _BadEntryError(f"has {count!r} of {profile}", f"Give a count from 0 to {_MOST_SLICES}.")
+            raise BadEntryError(f"has {count!r} of {profile}", f"Give a count from 0 to {_MOST_SLICES}.")
         counts[name] = counts.get(name, 0) + int(count)
     if not any(counts.values()):
-        raise _BadEntryError("has no slice, so no job could use the GPU", _VALUES)
+        raise BadEntryError("has no slice, so no job could use the GPU", _VALUES)
     return {name: count for name, count in counts.items() if count}

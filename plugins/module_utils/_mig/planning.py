@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from .._gpu.selector import INDEX
 from .._system.errors import Failure, Problem
 from . import placement
-from .declaration import INDEX, UNMANAGED, Rule, require_named_gpus, rule_for
+from .declaration import UNMANAGED, Rule, require_named_gpus, rule_for
 from .model import Card, Setup
 from .record import Record, find
 
