@@ -12,5 +12,6 @@ include:
   - maintenance
   - hosts
   - mig
+  - gpu_settings
   - awx
   - intervals

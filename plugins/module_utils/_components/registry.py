@@ -10,7 +10,7 @@ from .._maintenance import idle_work, state
 from .._packages.managers import find_manager
 from .._system import paths
 from .._system.errors import Failure, Problem, RebootNeeded
-from . import container_runtime, htcondor, job_wrappers, mig, nvidia_driver, startd_gpu, support
+from . import container_runtime, gpu_settings, htcondor, job_wrappers, mig, nvidia_driver, startd_gpu, support
 from .footprint import Footprint
 from .leftovers import Leftovers, Part, Stage, unrecorded
 
@@ -20,6 +20,7 @@ FOOTPRINTS: tuple[Footprint, ...] = (
     htcondor.FOOTPRINT,
     nvidia_driver.FOOTPRINT,
     mig.FOOTPRINT,
+    gpu_settings.FOOTPRINT,
     startd_gpu.FOOTPRINT,
     container_runtime.FOOTPRINT,
     job_wrappers.FOOTPRINT,

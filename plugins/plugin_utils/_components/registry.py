@@ -15,6 +15,7 @@ _MODULES = (
     "htcondor",
     "nvidia_driver.plan",
     "mig",
+    "gpu_settings",
     "startd_gpu",
     "containers.runtime",
     "containers.wrappers",

@@ -5,6 +5,7 @@ import importlib
 import pytest
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu import answer, nvml_device, nvml_fabric
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu_settings import nvml_card
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._mig import nvml_gpu
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._selftest import verdict
 
@@ -84,6 +85,13 @@ def test_the_numbers_in_the_product(headers):
                 NVML_DEVICE_ARCH_AMPERE="_AMPERE",
                 NVML_GPU_VIRTUALIZATION_MODE_PASSTHROUGH="_PASSTHROUGH",
                 NVML_COMPUTE_INSTANCE_ENGINE_PROFILE_SHARED="_SHARED_ENGINES",
+            ),
+            *worded("NVML_COMPUTEMODE_", dict(enumerate(nvml_card._COMPUTE_MODES))),
+            *named(
+                nvml_card,
+                NVML_ERROR_NOT_SUPPORTED="_NOT_SUPPORTED",
+                NVML_ERROR_FUNCTION_NOT_FOUND="_FUNCTION_NOT_FOUND",
+                NVML_CLOCK_GRAPHICS="_GRAPHICS_CLOCK",
             ),
             *named(
                 verdict,
