@@ -31,7 +31,7 @@ Before=condor.service
 
 [Service]
 Type=oneshot
-ExecStart=-{paths.PROGRAMS / "gpufleet-settings"}
+ExecStart=-{paths.PROGRAMS}/gpufleet-settings
 TimeoutStartSec=240
 TimeoutStopSec=10
 

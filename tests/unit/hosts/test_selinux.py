@@ -39,8 +39,9 @@ def is_bin_t(root, name):
 
 def started_by_units():
     """The program of every Exec line that the collection can write, wherever its text is kept."""
+    exec_line = r"\bExec(?:Start|Stop|Reload|Condition)\w*=[-+!:@]*(\{.*?\}(?:/[\w-]+)?|\S+)"
     for source in [*CHECKOUT.glob("plugins/**/*.py"), *CHECKOUT.glob("roles/*/*/*")]:
-        for word in re.findall(r"\bExec(?:Start|Stop|Reload|Condition)\w*=[-+!:@]*(\{.*?\}|\S+)", source.read_text()):
+        for word in re.findall(exec_line, source.read_text()):
             yield re.sub(r"\{paths\.(\w+)\}", lambda found: str(NAMES[found[1]]), word)
 
 
