@@ -10,6 +10,9 @@ LAB_PACKAGES := apt-utils debian-archive-keyring gpg gpg-agent gpgv iproute2 mmd
 TYPED_FOLDERS := $(wildcard plugins tools benchmarks molecule/lab)
 # The scenarios that run in the lab of molecule/together, and so need no run of their own.
 TOGETHER := $(shell sed -n 's/^  - \([a-z_]*\).*/\1/p' molecule/together/lab.yml)
+# `make test` has no time for these scenarios. Most of what they decide has unit tests too.
+ONLY_IN_TEST_ALL := adoption audit awx default mig
+LEFT_OUT = $(TOGETHER) $(if $(GPUFLEET_TEST_ALL),,$(ONLY_IN_TEST_ALL))
 
 # Stamps are named after what they were made from: a fresh clone's file dates say nothing.
 stamp = $(1)/.made-from-$(firstword $(shell sha256sum $(2)))
@@ -46,7 +49,7 @@ test: lint-python lab htcondor-tools nvidia-tools pythons browser ## Run the che
 	@tests/side-by-side '$(MAKE) lint-ansible sanity unit' '$(MAKE) molecule'
 
 test-all: export GPUFLEET_TEST_ALL := 1
-test-all: test ## The same with the extended lab tests, and then the whole lab again on HTCondor 23
+test-all: test ## The same with every scenario and the extended lab tests, and then the whole lab again on HTCondor 23
 	$(MAKE) molecule RELEASE=23
 
 quick: lint-python unit ## Run ruff, mypy and the unit tests
@@ -79,7 +82,7 @@ unit: venv htcondor-tools nvidia-tools pythons compiler browser ## Run the unit 
 molecule: lab pythons ## Run the Molecule scenarios, or only SCENARIO=name; RELEASE=23 or 25 chooses HTCondor
 	GPUFLEET_LAB_OWNER=$$$$ MOLECULE_ANSIBLE_ARGS_STRICT_MODE=1 MOLECULE_GLOB='molecule/*/molecule.yml' \
 		exec molecule test --no-command-borders \
-		$(if $(SCENARIO),--scenario-name $(SCENARIO),--all $(addprefix --exclude ,$(TOGETHER)))
+		$(if $(SCENARIO),--scenario-name $(SCENARIO),--all $(addprefix --exclude ,$(LEFT_OUT)))
 
 # It has no molecule.yml, which keeps it out of `make test`.
 real-driver: lab ## Build Debian's real driver packages with DKMS in lab nodes; slow

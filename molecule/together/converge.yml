@@ -14,11 +14,6 @@
   vars:
     gpufleet_hosts: maintenance_nodes
 
-- name: Converge the nodes of mig
-  ansible.builtin.import_playbook: ../mig/converge.yml
-  vars:
-    gpufleet_hosts: mig_nodes
-
 - name: Converge the nodes of gpu_settings
   ansible.builtin.import_playbook: ../gpu_settings/converge.yml
   vars:

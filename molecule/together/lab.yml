@@ -11,7 +11,5 @@ include:
   - health
   - maintenance
   - hosts
-  - mig
   - gpu_settings
-  - awx
   - intervals

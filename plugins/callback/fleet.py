@@ -101,5 +101,7 @@ def _cause(answer: dict[str, Any]) -> str:
     if "censored" in answer:
         return _HIDDEN
     items = [item for item in answer.get("results", ()) if isinstance(item, dict) and item.get("failed")]
-    said: list[Any] = [_cause(item) for item in items] or [answer.get(key) for key in ("msg", "stderr", "module_stderr")]
+    said: list[Any] = [_cause(item) for item in items] or [
+        answer.get(key) for key in ("msg", "stderr", "module_stderr")
+    ]
     return " ".join(line.strip() for text in said if text for line in _lines(text)) or "It gave no message."

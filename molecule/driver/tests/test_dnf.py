@@ -62,6 +62,7 @@ def test_the_newest_release_of_the_default_branch_is_installed_and_held(node, si
     assert site().recap[node.name].changed == 0
 
 
+@pytest.mark.extended
 def test_a_change_of_branch_replaces_the_family_for_both_kernels(node, site):
     node.run(f"dnf -y install kernel-core-{enterprise_linux.NEWER_KERNEL}")
     site(nvidia_driver_version="590")
@@ -71,6 +72,7 @@ def test_a_change_of_branch_replaces_the_family_for_both_kernels(node, site):
     assert "580" not in node.read("/etc/dnf/plugins/versionlock.list")
 
 
+@pytest.mark.extended
 def test_a_failed_build_is_undone_although_dnf_calls_it_a_success(node, site):
     before = family(node)
     run = site(failed=1, nvidia_driver_version="595")

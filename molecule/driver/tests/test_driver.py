@@ -159,7 +159,7 @@ def test_a_driver_that_does_not_build_or_does_not_work_is_undone(site, nodes):
     assert {node: (packages(node), loaded(node)) for node in before} == before
     assert boot_id(drv) == booted
     # Into the new driver, and back into the old.
-    assert len(re.findall(r": Reboot\] \**\n(?:skipping.*\n)*changed: \[nouv\]", run.output)) == 2
+    assert len(re.findall(r": Reboot the node[\w ]*\] \**\n(?:skipping.*\n)*changed: \[nouv\]", run.output)) == 2
     for node, words in ((drv, "error:"), (hgx, "worked before the change"), (nouv, "wrong")):
         ad = jobs.machine_ad(node)
         assert words in ad["GPUFleetFailure"]
@@ -168,6 +168,7 @@ def test_a_driver_that_does_not_build_or_does_not_work_is_undone(site, nodes):
     assert len(jobs.gpu_report(hgx, 2)["cuda"]) == 2
 
 
+@pytest.mark.extended
 def test_a_downgrade_a_mismatch_and_a_driver_that_is_in_use(site, nodes):
     hgx, drv, nouv, _image = nodes
     nouv.run("systemctl disable --now viewer")
@@ -201,6 +202,7 @@ def test_a_downgrade_a_mismatch_and_a_driver_that_is_in_use(site, nodes):
     assert not is_closed(drv)
 
 
+@pytest.mark.extended
 def test_an_upgrade_with_a_reboot_and_a_module_for_a_new_kernel(site, nodes):
     _hgx, drv, nouv, _image = nodes
     booted, held = boot_id(drv), HeldJob.start(nouv, "kernel")
@@ -216,6 +218,7 @@ def test_an_upgrade_with_a_reboot_and_a_module_for_a_new_kernel(site, nodes):
     held.finish()
 
 
+@pytest.mark.extended
 def test_a_second_run_changes_nothing_and_contacts_no_repository(lab, site, nodes):
     requests = len(lab.mirror_requests(*nodes))
     run = site(hgx={}, drv={}, nouv={}, image={})
@@ -223,6 +226,7 @@ def test_a_second_run_changes_nothing_and_contacts_no_repository(lab, site, node
     assert lab.mirror_requests(*nodes)[requests:] == []
 
 
+@pytest.mark.extended
 def test_a_module_that_will_not_unload_leaves_the_node_as_it_was(site, nodes):
     hgx = nodes[0]
     options = hgx.read("/etc/modprobe.d/gpufleet-nvidia.conf")
@@ -234,6 +238,7 @@ def test_a_module_that_will_not_unload_leaves_the_node_as_it_was(site, nodes):
     assert hgx.read("/etc/modprobe.d/gpufleet-nvidia.conf") == options
 
 
+@pytest.mark.extended
 def test_a_cold_boot_has_the_driver_ready_for_the_startd_and_a_hung_one_delays_it_only_briefly(nodes):
     hgx = nodes[0]
     hgx.reboot()

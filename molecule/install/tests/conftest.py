@@ -56,7 +56,7 @@ class Site:
         return [self.lab.pool_password, *(token.strip().rpartition(".")[2] for token in tokens)]
 
 
-@pytest.fixture(scope="module", params=SITES)
+@pytest.fixture(scope="module", params=["oldest", pytest.param("newest", marks=pytest.mark.extended)])
 def site(request, lab, tmp_path_factory):
     node, folder = lab.node(request.param), tmp_path_factory.mktemp(request.param)
     install, python, secret_variable = SITES[node.name]

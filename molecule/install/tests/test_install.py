@@ -56,7 +56,8 @@ def test_the_group_and_host_variables_are_in_force(site):
     assert (ad["Rack"], ad["BoughtBy"], ad["Cpus"]) == ("r14", "physics", 3)
     assert (ad["GPUFleetMaxRuntime"], ad["GPUFleetMaxInteractiveRuntime"]) == (7 * 86400, 3600)
     report = jobs.gpu_report(site.node)
-    assert report["cuda"] == [report["environment"]["CUDA_VISIBLE_DEVICES"]]
+    # The job may get a slice, and the report spells every UUID as a whole GPU's.
+    assert report["cuda"] == [report["environment"]["CUDA_VISIBLE_DEVICES"].replace("MIG-", "GPU-")]
     assert report["environment"]["SITE_NOTE"] == "wrapped"
     assert site.node.read("/usr/local/lib/gpufleet/programs/gpufleet-health").startswith("#!/opt/python/")
 

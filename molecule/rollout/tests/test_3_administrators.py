@@ -2,6 +2,8 @@
 
 import concurrent.futures
 
+import pytest
+
 from lab import jobs, wait_for
 from lab.jobs import HeldJob
 
@@ -9,6 +11,7 @@ REASON = 'Zoë\'s "fans", $(HOSTNAME) \\ #4711'
 RESTART = {"maintenance_restart": "true"}
 
 
+@pytest.mark.extended
 def test_an_administrators_cordon_outlasts_maintenance_and_uses_the_budget(lab, closures):
     node, other = lab.node("r1"), lab.node("r2")
     held = HeldJob.start(node, "cordoned")
@@ -42,6 +45,7 @@ def test_an_administrators_cordon_outlasts_maintenance_and_uses_the_budget(lab, 
     queued.wait()
 
 
+@pytest.mark.extended
 def test_a_startd_that_was_turned_off_stays_off(lab):
     node = lab.node("r4")
     node.run("condor_off -peaceful -daemon startd")

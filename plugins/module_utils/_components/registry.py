@@ -51,7 +51,8 @@ def undo_all() -> None:
     One component that cannot be undone does not keep the others from it.
     """
     failures = []
-    for footprint in sorted(FOOTPRINTS[::-1], key=lambda one: not one.undo_first):
+    last_first = reversed(FOOTPRINTS)
+    for footprint in sorted(last_first, key=lambda one: not one.undo_first):
         if not footprint.undo:
             continue
         try:

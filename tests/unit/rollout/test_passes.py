@@ -38,7 +38,11 @@ def elsewhere(closed=True, cordoned=False, failure=None):
 
 
 def test_unreachable_cordoned_and_draining_hosts_use_the_budget():
-    for other in ({"outcome": "unreachable"}, done(cordon={"since": NOW, "reason": "fans"}), done(drain_reason="defrag")):
+    for other in (
+        {"outcome": "unreachable"},
+        done(cordon={"since": NOW, "reason": "fans"}),
+        done(drain_reason="defrag"),
+    ):
         given = orders({"a": host(), "b": host(jobs=[]), "c": done(), "d": other})
         assert given.act == {"b": True}
         assert "allows 2 closed, and 2 are" in given.queue["a"]
@@ -64,7 +68,9 @@ def test_a_failure_halts_from_outside_the_run_too_until_its_node_is_cordoned():
     assert (halted.act, halted.again, halted.stats["halted"]) == ({}, False, True)
     assert "failed on far: It broke." in halted.lines[-1]
     assert orders({"a": host(pool={"far": elsewhere(cordoned=True, failure="It broke.")})}, size=9).act
-    assert orders({"a": host(), "b": done(), "c": host(outcome="failed", failure="x", cordon={"since": NOW, "reason": "mine"})}).act
+    assert orders(
+        {"a": host(), "b": done(), "c": host(outcome="failed", failure="x", cordon={"since": NOW, "reason": "mine"})}
+    ).act
 
 
 def test_a_run_waits_only_for_nodes_that_it_has_closed_and_only_until_its_time_is_up():

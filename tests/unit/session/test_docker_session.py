@@ -19,8 +19,8 @@ from {PREFIX}._session import docker, job
 sys.exit(docker.run(sys.argv[1:], job.Job(os.getcwd())))
 """
 WRAPPER = f"""{SETUP}
-from {PREFIX}._programs import docker_wrapper
-sys.exit(docker_wrapper.main(["exec", "-ti", "-e", "A=b", "HTCJob7", "/bin/bash", "-i"]))
+from {PREFIX}._programs import gpufleet_docker
+sys.exit(gpufleet_docker.main(["exec", "-ti", "-e", "A=b", "HTCJob7", "/bin/bash", "-i"]))
 """
 DOCKER = '#!/bin/sh\necho "$1 $2 $3" >&2; shift 3; exec "$@"\n'
 
