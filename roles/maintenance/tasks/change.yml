@@ -13,7 +13,7 @@
   ansible.builtin.include_tasks: rollout.yml
   when: __maintenance.active
 
-- name: Work out what is still owed
+- name: Sum up the node
   gpufleet.htcondor.node_step:
     step: conclude
   register: __maintenance
