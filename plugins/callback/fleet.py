@@ -26,7 +26,8 @@ from ansible.plugins.callback import CallbackBase
 
 from ..plugin_utils._rollout.messages import by_hosts
 
-_PLAN, _PASS = "gpufleet.htcondor.node_plan", "gpufleet.htcondor.rollout_pass"
+_PLAN = "gpufleet.htcondor.node_plan"
+_PASS = "gpufleet.htcondor.rollout_pass"
 _DEBUG = "ansible.builtin.debug"
 _HIDDEN = "The task has no_log, so its message is hidden."
 

@@ -109,11 +109,11 @@ def runs_containers() -> bool:
 
 def _load(before: str | None, after: str | None, was_running: bool, undoable: bool) -> None:
     _UNLOADED.touch()
-    earlier = originals.load(originals.UNVERIFIED_DAEMON_JSON)
+    earlier, record = originals.load(originals.UNVERIFIED_DAEMON_JSON), originals.load(originals.DAEMON_JSON)
     if after is not None:
         if undoable:
             # An earlier change that was never verified is no state to go back to.
-            oldest = earlier or {"before": before, "record": originals.load(originals.DAEMON_JSON)}
+            oldest = earlier or {"before": before, "record": record}
             originals.note(originals.UNVERIFIED_DAEMON_JSON, **{**oldest, "written": after})
         originals.note(originals.DAEMON_JSON, site=site_text(), written=after)
         _write(after)
@@ -124,6 +124,7 @@ def _load(before: str | None, after: str | None, was_running: bool, undoable: bo
         log = run_system("journalctl", "--unit=docker", "--identifier=dockerd", "--lines=2", "--output=cat").stdout
         if after is not None:
             _write(before)
+            _set_record(originals.DAEMON_JSON, record)
             _set_record(originals.UNVERIFIED_DAEMON_JSON, earlier)
         recovered = was_running and after is not None and _restart().ok
         if recovered:

@@ -26,8 +26,8 @@ from . import (
 )
 from .assessment import Assessment, Wishes, assess
 
-# One for the driver, one for MIG, and one to undo them.
-_MOST_REBOOTS = 3
+# One each for the driver, MIG and the ECC mode, and one to undo them.
+_MOST_REBOOTS = 4
 
 
 def closure_for(node: Assessment, restart_requested: bool, evict_after: int | None) -> state.Closure:

@@ -84,8 +84,8 @@ def check_variables(
         problems = [bad_variable(*broken) for broken in broken_rules(values)]
     if problems:
         raise Failure(*problems)
-    for name, spec in specs.items():
-        if spec["type"] == "dict" and values[name]:
+    for name in specs:
+        if isinstance(values[name], Mapping):
             # A GPU's index is a number beside keys that are text, which JSON cannot sort.
             values[name] = {str(key): item for key, item in values[name].items()}
     return {name: bool(value) if variable_specs()[name].get("no_log") else value for name, value in values.items()}

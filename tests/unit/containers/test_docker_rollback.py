@@ -85,6 +85,15 @@ def test_a_change_that_has_put_itself_back_costs_no_further_restart(docker):
     assert docker.started_on == [SITE_FILE]
 
 
+def test_a_change_that_has_put_itself_back_leaves_the_earlier_one_known_as_ours(docker):
+    change(mtu=9000)
+    registry.confirm_all()
+    docker.refuses = lambda text: "1400" in text
+    with pytest.raises(Failure, match="Docker runs on it again"):
+        change(mtu=1400)
+    assert docker_daemon.site_text() == SITE_FILE
+
+
 def test_a_rollback_that_docker_refuses_fails_and_can_be_repeated(docker):
     change(mtu=9000)
     docker.refuses = lambda _text: True

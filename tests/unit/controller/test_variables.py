@@ -106,3 +106,8 @@ def test_defaults_agree_with_the_argument_specs(role):
     options = yaml.safe_load((role / "meta/argument_specs.yml").read_text())["argument_specs"]["main"]["options"]
     defaults = yaml.safe_load((role / "defaults/main.yml").read_text())
     assert defaults == {name: option["default"] for name, option in options.items() if "default" in option}
+
+
+def test_a_number_among_the_keys_of_any_mapping_becomes_text():
+    given = {"gpu_settings_power_limit": {"all": "80%", 4090: None}}
+    assert list(check(given)["gpu_settings_power_limit"]) == ["all", "4090"]

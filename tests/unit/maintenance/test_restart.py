@@ -85,7 +85,7 @@ def test_the_node_stays_closed_for_a_role_that_this_run_does_not_apply(node):
 def test_reboots_are_counted_first_keep_other_runs_off_and_come_to_an_end(node):
     assert not closing.allow_reboot(None)
     node.close(node.declare(step=DRIVER))
-    for count in (1, 2):
+    for count in (1, 2, 3):
         assert closing.allow_reboot(None)
         assert state.load().closure.reboots == count
         os.utime(paths.REBOOTING, (node.machine.now, node.machine.now))
