@@ -86,7 +86,8 @@ def _installing(release: str) -> Iterator[None]:
 
 def _download(release: str) -> None:
     suite = SUITES[release]
-    lists = (RECIPE["mirror"], RECIPE["job_image"] if suite == STABLE_SUITE else [], *RECIPE["images"].values())
+    for_jobs: list[str] = RECIPE["job_image"] if suite == STABLE_SUITE else []
+    lists = (RECIPE["mirror"], for_jobs, *RECIPE["images"].values())
     with _installing(release):
         mirror.add_debian(MIRROR, suite, sorted({name for names in lists for name in names} - {apptainer_package.NAME}))
         version = host.run("dpkg-deb", "--field", mirror.condor_package(MIRROR, suite), "Version").strip()
