@@ -2,6 +2,7 @@
 # Makes a node with `packaged_driver: true` pose as Ubuntu 22.04, with the newest kernel of the archive in /srv/ubuntu.
 # $secure_boot is 0 or 1.
 set -euo pipefail
+secure_boot=${secure_boot:?}
 export DEBIAN_FRONTEND=noninteractive
 apt_get() { apt-get -qq --no-install-recommends "$@" </dev/null; }
 
