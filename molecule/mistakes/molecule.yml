@@ -1,0 +1,7 @@
+---
+# An administrator's mistakes meet busy nodes, and every job ends with one start.
+scenario:
+  test_sequence: [destroy, create, verify, destroy]
+verifier:
+  # Each file of tests has nodes of its own, so they run side by side.
+  options: {n: "2", dist: loadfile}
