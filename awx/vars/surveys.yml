@@ -17,8 +17,8 @@ survey_pace:
     max: 86400
     required: false
   - variable: gpufleet_evict_after
-    question_name: Evict jobs this many seconds after closing their node
-    question_description: A number, or never. Evicted jobs lose their work.
+    question_name: Evict jobs this long after closing their node
+    question_description: Seconds, a time such as 48h, or never. Evicted jobs lose their work.
     type: text
     min: 1
     max: 9

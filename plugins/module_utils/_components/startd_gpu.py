@@ -11,6 +11,7 @@ from .leftovers import UNITS, Leftovers, Part, Stage, present, stop_units
 
 _KNOBS = (
     "MACHINE_RESOURCE_INVENTORY_GPUs",
+    "MACHINE_RESOURCE_GPUs",
     "MACHINE_RESOURCE_NAMES",
     "ENVIRONMENT_FOR_AssignedGPUs",
     "GPU_DISCOVERY_EXTRA",

@@ -16,8 +16,10 @@ from ...module_utils._condor.slots import Resources, describe_slots, gpu_models
 from ...module_utils._condor.traps import environment_trap
 from ...module_utils._inspect.startd_model import SiteReport
 from .._policy import discovery
+from .._policy.job_view import jobs_will_notice
 from .._policy.rules import attribute_rules
 from .._policy.site_slots import replace_slot_types
+from .._settings.variables import check_variables, variable_specs
 from .evidence import Evidence
 from .layout_match import ADMISSION, GPU_JOBS_ONLY, LAYOUT, Match, match_layout
 from .loading import MAX_TEXT
@@ -56,6 +58,7 @@ def suggest(evidence: Evidence) -> Adoption | None:
         settings=[SiteSetting(one.name, one.value, one.file, one.line, one.template) for one in suggestion.config],
         variables=to_yaml(suggestion.variables),
         not_expressed=suggestion.remarks,
+        jobs_will_notice=suggestion.what_jobs_notice(),
     )
 
 
@@ -174,6 +177,11 @@ class _Suggestion:
             else:
                 reason = "It stays in force from the site's file."
             self._remark(setting, f"{reason} The nearest variables are {nearest}." if nearest else reason)
+
+    def what_jobs_notice(self) -> list[str]:
+        settings = check_variables(self.variables, self.variables.get, only=variable_specs())
+        can_share = self.evidence.startd.capabilities.get(releases.SHARES_GPUS.name, True)
+        return jobs_will_notice(self.config, settings, can_share)
 
     def _remark(self, setting: Setting | None, reason: str) -> None:
         self.remarks.append(Remark(setting.name if setting else None, setting.where if setting else None, reason))

@@ -88,13 +88,16 @@ def _suggestions(nodes: Sequence[Node]) -> list[Suggestion]:
     """The most common first."""
     hosts: dict[str, list[str]] = defaultdict(list)
     left: dict[str, set[str]] = defaultdict(set)
+    noticed: dict[str, dict[str, None]] = defaultdict(dict)
     for node in nodes:
         if node.adoption:
+            noticed[node.adoption.variables].update(dict.fromkeys(node.adoption.jobs_will_notice))
             hosts[node.adoption.variables].append(node.host)
             left[node.adoption.variables].update(remark.setting or "slots" for remark in node.adoption.not_expressed)
     order = sorted(hosts, key=lambda variables: (-len(hosts[variables]), variables))
     return [
-        Suggestion(variables, sorted(hosts[variables], key=_natural), sorted(left[variables])) for variables in order
+        Suggestion(variables, sorted(hosts[variables], key=_natural), sorted(left[variables]), [*noticed[variables]])
+        for variables in order
     ]
 
 

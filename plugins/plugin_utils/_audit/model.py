@@ -91,6 +91,7 @@ class Adoption:
     settings: list[SiteSetting]
     variables: str
     not_expressed: list[Remark]
+    jobs_will_notice: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,7 @@ class Suggestion:
     variables: str
     hosts: list[str]
     not_expressed: list[str]
+    jobs_will_notice: list[str] = field(default_factory=list)
 
 
 @dataclass

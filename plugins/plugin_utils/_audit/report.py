@@ -29,7 +29,7 @@ def _adoption(stored: Mapping[str, Any] | None) -> Adoption | None:
         return None
     settings = [SiteSetting(**setting) for setting in stored["settings"]]
     remarks = [Remark(**remark) for remark in stored["not_expressed"]]
-    return Adoption(stored["slots"], settings, stored["variables"], remarks)
+    return Adoption(stored["slots"], settings, stored["variables"], remarks, stored.get("jobs_will_notice", []))
 
 
 def write_report(audit: Audit, folder: Path) -> dict[str, str]:

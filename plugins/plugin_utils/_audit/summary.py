@@ -49,7 +49,8 @@ def summarise(audit: Audit) -> list[str]:
 def _suggestion(suggestion: Suggestion) -> list[str]:
     variables = suggestion.variables.splitlines() or ["no variable is needed"]
     left = [f"not expressed: {_few(suggestion.not_expressed)}"] if suggestion.not_expressed else []
-    return [f"to adopt {_few(suggestion.hosts)}:", *(f"  {line}" for line in [*variables, *left])]
+    noticed = [f"jobs will notice: {line}" for line in suggestion.jobs_will_notice]
+    return [f"to adopt {_few(suggestion.hosts)}:", *(f"  {line}" for line in [*variables, *left, *noticed])]
 
 
 def _stage(name: str, stage: Stage) -> str:

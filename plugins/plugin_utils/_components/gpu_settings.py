@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ...module_utils._condor.config import Config
+from ...module_utils._condor.discovery import sharing
 from ...module_utils._gpu_settings import declaration, planning
 from ...module_utils._gpu_settings.declaration import Rule, variable
 from ...module_utils._gpu_settings.model import COMPUTE, ECC, EXCLUSIVE, PROHIBITED, TITLES, Seen, Values
@@ -16,6 +18,8 @@ from ...module_utils._protocol.step import Step
 from ...module_utils._system.errors import Failure, Problem
 from ...module_utils._system.files import digest
 from .._data import from_data
+from .._policy.discovery import resulting_arguments
+from .._policy.plan import can_share
 from .component import Broken, Component, Planning, Settings
 from .mig_guard import slices_at_risk
 from .plan import DRIVER_LINKS, PROGRAMS, PYNVML, RolePlan, reboot_obstacle
@@ -55,11 +59,26 @@ def _plan(given: Planning) -> GpuSettingsPlan:
         plan.blockers += failure.problems
         return plan
     plan.problems += found.warnings
+    if any(target.changes.get(COMPUTE) == EXCLUSIVE for target in found.targets):
+        plan.blockers += _sharing_problems(given)
     plan.mends_gpus = any(
         COMPUTE in target.changes and target.card.values[COMPUTE] == PROHIBITED for target in found.targets
     )
     _plan_steps(plan, given, seen, found, _step_id(rules))
     return plan
+
+
+def _sharing_problems(given: Planning) -> Iterator[Problem]:
+    """Discovery's arguments can share GPUs without startd_gpu_share."""
+    node, settings = given.node, given.settings
+    site = Config(node.htcondor.site_settings.values() if node.htcondor else ())
+    jobs = sharing(resulting_arguments(site, settings)).jobs
+    if jobs > 1 and can_share(node, settings):
+        yield Problem(
+            "gpu_not_shareable",
+            f"Discovery's -repeat or -divide puts {jobs} jobs on each GPU. With {EXCLUSIVE} all but one would fail.",
+            f"Unset {variable(COMPUTE)}, or take that argument out of the site's lines and startd_gpu_discovery_args.",
+        )
 
 
 def _plan_to_reach_nvml(plan: RolePlan, given: Planning, seen: Seen) -> None:

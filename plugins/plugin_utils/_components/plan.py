@@ -29,6 +29,8 @@ class RolePlan:
     problems: list[Problem] = field(default_factory=list)
     # What the administrator should know, though nothing is wrong.
     notes: list[str] = field(default_factory=list)
+    # What the plan says beside its steps, if it has any.
+    details: list[str] = field(default_factory=list)
     # These stop the run before any change.
     blockers: list[Problem] = field(default_factory=list)
     # These do too, unless some role's steps may mend the GPUs, which can then be judged only afterwards.

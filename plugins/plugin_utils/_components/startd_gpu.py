@@ -17,7 +17,8 @@ from ...module_utils._maintenance import config_files
 from ...module_utils._protocol.observation import HTCondor, Observation
 from ...module_utils._system import paths
 from ...module_utils._system.errors import Problem
-from .._policy.plan import Policy, plan_policy, raw_lines, what_to_observe
+from .._policy.job_view import jobs_will_notice
+from .._policy.plan import Policy, can_share, plan_policy, raw_lines, what_to_observe
 from .._policy.rules import startd_gpu_rules
 from .component import Component, Planning, Settings
 from .plan import DRIVER_LINKS, PROGRAMS, PYNVML, RolePlan
@@ -63,6 +64,9 @@ def plan_startd_gpu(node: Observation, settings: Mapping[str, Any]) -> StartdGpu
     if plan.policy.offers_gpus and node.gpu.status == "unavailable" and not node.health.all_faults_known:
         plan.gpu_blockers += node.gpu.problems
     _plan_health(plan, node, settings)
+    if node.htcondor and config_files.STARTD not in node.files:
+        noticed = jobs_will_notice(site, settings, can_share(node, settings))
+        plan.details = ["Jobs will notice:", *(f"- {line}" for line in noticed)] if noticed else []
     return plan
 
 

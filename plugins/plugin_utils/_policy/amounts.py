@@ -7,20 +7,23 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
+# The 1.000 of 1.000 s may be a thousand.
+_PART = r"([0-9]{1,9}(?:\.[0-9]{1,2})?) *(d(?:ays?)?|h(?:(?:ou)?rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?|$)"
 _MIB = {"t": 1024**2, "g": 1024, "m": 1, None: 1}
 # HTCondor keeps times in 32 bits.
 _LONGEST = 3650 * _SECONDS["d"]
 
 
-def seconds(text: str) -> int:
-    """`3600`, `90m`, `1d 12h`."""
-    part = r"([0-9]{1,9}) *([dhms]|$)"
-    if not re.fullmatch(rf"({part} *)+", text.strip().lower()):
+def seconds(text: str, longest: int = _LONGEST) -> int:
+    """`3600`, `90m`, `1d 12h`, `1.5 hours`, `48:00:00`."""
+    text = re.sub(r"^([0-9]+):([0-5][0-9]):([0-5][0-9])$", r"\1h \2m \3s", text.strip().lower())
+    # The 30 of 1h30 would be seconds.
+    if not re.fullmatch(rf"({_PART} *)+", text) or re.search(r"[dh][a-z]* *[0-9.]+$", text):
         raise ValueError(text)
-    total = sum(int(number) * _SECONDS[unit] for number, unit in re.findall(part, text.strip().lower()))
-    if total > _LONGEST:
+    total = sum(Fraction(number) * _SECONDS[unit[:1]] for number, unit in re.findall(_PART, text))
+    if total > longest or total != int(total):
         raise ValueError(text)
-    return total
+    return int(total)
 
 
 @dataclass(frozen=True)

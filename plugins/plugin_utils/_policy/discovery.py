@@ -24,11 +24,19 @@ def given_arguments(site: Config, settings: Mapping[str, Any]) -> list[str]:
     """By default what the site passes today, so that adopting a node keeps, say, its shared GPUs."""
     if settings["startd_gpu_discovery_args"] is not None:
         return list(settings["startd_gpu_discovery_args"])
+    return [escape(word) for word in site_arguments(site) if not GUARD_OWNED_ARGUMENT.fullmatch(word)]
+
+
+def site_arguments(site: Config) -> list[str]:
     program, *arguments = split_command(site.value("MACHINE_RESOURCE_INVENTORY_GPUs")) or [""]
     if not program.endswith(PROGRAM):
         automatic = site.value("STARTD_DETECT_GPUS")
         arguments = (automatic if automatic.startswith("-") else site.value("GPU_DISCOVERY_EXTRA")).split()
-    return [escape(word) for word in arguments if not GUARD_OWNED_ARGUMENT.fullmatch(word)]
+    return arguments
+
+
+def resulting_arguments(site: Config, settings: Mapping[str, Any]) -> list[str]:
+    return amended_arguments(given_arguments(site, settings), settings)
 
 
 def amended_arguments(given: Sequence[str], settings: Mapping[str, Any]) -> list[str]:

@@ -6,10 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...module_utils._condor import releases
 from ...module_utils._condor.config import Config
 from ...module_utils._condor.discovery import sharing
 from ...module_utils._condor.gpu_ids import offline_ids
 from ...module_utils._condor.policy import RUNS_HERE, WRAPPED_KNOBS, forms_of
+from ...module_utils._condor.version import Version
 from ...module_utils._gpu.model import GpuReport
 from ...module_utils._protocol.observation import HTCondor, Observation, asked_for
 from ...module_utils._system import paths
@@ -80,9 +82,9 @@ def plan_policy(node: Observation, site: Config, settings: Mapping[str, Any], fi
             offer = plan_offer(node.cards, settings["startd_gpu_exclude"], [*offline_ids(site), *_faulty(node.gpu)])
     except Failure as failure:
         findings.gpu_blockers += failure.problems
-    given = discovery.given_arguments(site, settings)
-    arguments = discovery.amended_arguments(given, settings)
+    arguments = discovery.resulting_arguments(site, settings)
     policy = _declared(settings)
+    policy.shares_gpus = settings["startd_gpu_share"] > 1 or (sharing(arguments).jobs > 1 and can_share(node, settings))
     policy.offers_gpus = settings["startd_gpu_enabled"] and bool(offer.count or not offer.excluded)
     if settings["startd_gpu_flat_attributes"]:
         policy.flat_properties = _FLAT_PROPERTIES.split()
@@ -110,7 +112,6 @@ def _declared(settings: Mapping[str, Any]) -> Policy:
     policy = Policy(
         gpu_jobs_only=admission == "gpu_jobs_only",
         prefers_gpu_jobs=admission == "gpu_jobs_preferred",
-        shares_gpus=settings["startd_gpu_share"] > 1,
         owner_names=[user for user in users if "@" not in user],
         owner_addresses=[user for user in users if "@" in user],
         owner_groups=sorted(set(settings["startd_gpu_owner_groups"])),
@@ -133,14 +134,21 @@ def _jobs_on_each_gpu(
 ) -> int:
     if asked == 1 or not offer.count:
         return 1
-    version = obstacles.release_in_force(
-        node.htcondor.version if node.htcondor else None, settings["htcondor_package_version"]
-    )
     offered = [device for device in node.gpu.devices if not {device.pci_address, device.uuid} & set(offer.excluded)]
-    problems = list(obstacles.sharing_problems(version, offered))
+    problems = list(obstacles.sharing_problems(_release(node, settings), offered))
     # Sharing that only the site's own arguments ask for is no worse than it was.
     (findings.blockers if settings["startd_gpu_share"] > 1 else findings.problems).extend(problems)
-    return 1 if any(problem.code == "release_drops_shared_gpus" for problem in problems) else asked
+    return asked if can_share(node, settings) else 1
+
+
+def can_share(node: Observation, settings: Mapping[str, Any]) -> bool:
+    version = _release(node, settings)
+    return not version or releases.has(version, releases.SHARES_GPUS)
+
+
+def _release(node: Observation, settings: Mapping[str, Any]) -> Version | None:
+    installed = node.htcondor.version if node.htcondor else None
+    return obstacles.release_in_force(installed, settings["htcondor_package_version"])
 
 
 def _fit_slots(

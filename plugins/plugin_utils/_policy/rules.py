@@ -11,6 +11,7 @@ from ...module_utils._condor.classad import NAME
 from ...module_utils._condor.config import config_literal
 from ...module_utils._health.health_timer import LONGEST_PERIOD, SHORTEST_PERIOD
 from .._components.component import Broken
+from .._settings.durations import spelt_out
 from . import amounts
 from .discovery import GUARD_OWNED_ARGUMENT
 from .limits import RUNTIME_VARIABLES
@@ -35,7 +36,11 @@ def startd_gpu_rules(values: Mapping[str, Any]) -> Iterator[Broken]:
     if values["startd_gpu_discovery_timeout"] < 1:
         yield "startd_gpu_discovery_timeout", "must be at least 1", "Allow discovery some seconds."
     if not SHORTEST_PERIOD <= values["startd_gpu_health_period"] <= LONGEST_PERIOD:
-        yield "startd_gpu_health_period", f"must be from {SHORTEST_PERIOD} to {LONGEST_PERIOD}", "Give it in seconds."
+        yield (
+            "startd_gpu_health_period",
+            f"must be from {SHORTEST_PERIOD} to {LONGEST_PERIOD} seconds",
+            "Give a time like 60s.",
+        )
     for argument in values["startd_gpu_discovery_args"] or []:
         if not re.fullmatch(r"[A-Za-z0-9_.,:=/-]+", argument) or GUARD_OWNED_ARGUMENT.fullmatch(argument):
             remedy = "Give one plain word an item. The collection itself chooses the form of the ids and the output."
@@ -74,6 +79,8 @@ def _policy_rules(values: Mapping[str, Any]) -> Iterator[Broken]:
         if not re.search(r"[A-Za-z0-9]", name) or re.fullmatch(r"\d{1,2}|\d+\.0", name):
             remedy = "Give a UUID, a quoted PCI address or a model. An index changes when another GPU is lost."
             yield "startd_gpu_exclude", f"cannot hold {name!r}", remedy
+        elif re.search(r"[,;]", name):
+            yield "startd_gpu_exclude", f"has {name!r} as one item", "Give one GPU or model an item, like [T4, A100]."
     if (values["startd_gpu_layout"], values["startd_gpu_admission"]) == ("gpu_and_cpu", "gpu_jobs_only"):
         yield (
             "startd_gpu_admission",
@@ -103,7 +110,7 @@ def _reserve_rules(values: Mapping[str, Any]) -> Iterator[Broken]:
 
 def _time_rules(values: Mapping[str, Any]) -> Iterator[Broken]:
     names = ("startd_gpu_grace", *(name for pair in RUNTIME_VARIABLES for name in pair))
-    remedy = "Give seconds, or a time like 90m, 12h or 7d."
+    remedy = "Give a time of up to ten years, like 90m, 12h or 7d."
     unreadable = [broken for name in names for broken in _unreadable(values, name, amounts.seconds, remedy)]
     yield from unreadable
     given = {name: amounts.seconds(values[name]) for name in names if values[name] is not None and not unreadable}
@@ -112,6 +119,6 @@ def _time_rules(values: Mapping[str, Any]) -> Iterator[Broken]:
             (name, "is zero", "Leave it unset for no limit.") for name in (default, most) if given.get(name) == 0
         )
         if given.get(default, 0) > given.get(most, float("inf")) > 0:
-            yield default, f"({given[default]} s) is above {most} ({given[most]} s)", "Lower it."
+            yield default, f"({spelt_out(given[default])}) is above {most} ({spelt_out(given[most])})", "Lower it."
     if not re.fullmatch(NAME, values["startd_gpu_runtime_attribute"]):
         yield "startd_gpu_runtime_attribute", "is no attribute name", "Give it without the + of a submit file."

@@ -13,7 +13,9 @@ from ...module_utils._protocol.observation import Observation
 from ...module_utils._system.errors import Problem
 from .._components.plan import RolePlan, reboot_obstacle
 from .._components.registry import COMPONENTS
+from .._settings.durations import EVICT_AFTER, describe_durations
 from .._settings.fingerprint import variable_fingerprint
+from .._settings.variables import variable_specs
 from .platform_support import release_problem
 
 
@@ -28,6 +30,8 @@ class Course:
     can_rehearse: bool = True
     problems: list[Problem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # Said only of a node that is to change.
+    details: list[str] = field(default_factory=list)
     roles_for_idle_node: list[str] = field(default_factory=list)
     declaration: Declaration = field(default_factory=lambda: Declaration({}, {}, {}))
     needs_htcondor: bool = True
@@ -96,6 +100,7 @@ def plan_course(
         can_rehearse=not mends_gpus and not resumes,
         problems=[problem for plan in plans.values() for problem in plan.problems],
         notes=[f"Note: {note}" for plan in plans.values() for note in plan.notes],
+        details=[*(line for plan in plans.values() for line in plan.details), *_durations(settings)],
         roles_for_idle_node=busy_roles,
         declaration=Declaration(
             files={name: text for plan in plans.values() for name, text in plan.files.items()},
@@ -111,7 +116,13 @@ def plan_course(
 
 def plan_removal(settings: Mapping[str, Any]) -> Course:
     """The node itself says what there is to remove."""
-    return Course(evict_after=_evict_after(settings), removes=True)
+    return Course(
+        evict_after=_evict_after(settings), removes=True, details=_durations({EVICT_AFTER: settings[EVICT_AFTER]})
+    )
+
+
+def _durations(settings: Mapping[str, Any]) -> list[str]:
+    return list(describe_durations(settings, variable_specs()))
 
 
 def _evict_after(settings: Mapping[str, Any]) -> int | None:

@@ -46,7 +46,8 @@ def describe_plan(course: Course, report: Report | None, rewrites_files: bool) -
         ]
         cost = _REBOOT if course.needs_reboot else RESTART if course.needs_htcondor else NONE
         head = f"Cost: {cost}. Jobs to wait for: 0."
-        return [head, *_bullets(steps), *_not_done(course), *course.notes, *_warnings(course.problems)]
+        details = course.details if steps else []
+        return [head, *_bullets(steps), *details, *_not_done(course), *course.notes, *_warnings(course.problems)]
     steps = [*course.steps, *(change.what for change in report.changes)]
     if rewrites_files and not report.changes:
         steps.append("rewrite files without changing a value")
@@ -59,6 +60,7 @@ def describe_plan(course: Course, report: Report | None, rewrites_files: bool) -
         head if steps or course.owed else f"{head} Nothing to change.",
         *_bullets(steps),
         *_slots(report),
+        *(course.details if steps else []),
         *_not_done(course),
         *(_obstacles(report) if waits else []),
         *course.notes,

@@ -11,7 +11,6 @@ from .._components.shapes import Shape
 
 _SHAPES = {
     "gpufleet_max_unavailable": (r"[0-9]{1,6}|(100|[0-9]{1,2}(\.[0-9]+)?)%", "3 or 10%"),
-    "gpufleet_evict_after": (r"never|[0-9]{1,9}", "86400 or never"),
 }
 
 

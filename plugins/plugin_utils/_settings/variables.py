@@ -13,7 +13,10 @@ from ansible.module_utils.common.yaml import yaml_load
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from ...module_utils._system.errors import Failure, Problem
+from .durations import DURATIONS, EVICT_AFTER, NEVER, typed_duration
+from .lists import split_items
 from .rules import broken_rules
+from .yaml_numbers import misread_numbers
 
 _ROLES = Path(__file__).parents[3] / "roles"
 # Our statistics, which an AWX workflow hands to its later jobs as variables.
@@ -73,13 +76,14 @@ def check_variables(
     values: dict[str, Any] = {}
     for name, spec in specs.items():
         given = resolve(name) if name in defined else None
+        if not spec.get("no_log"):
+            is_text = spec["type"] == "list" or name == "gpufleet_gpu"
+            problems += [bad_variable(*broken) for broken in misread_numbers(name, given, is_text)]
         try:
             # An AWX survey sends an empty answer as "".
-            values[name] = spec.get("default") if given is None or given == "" else _typed(given, spec)
+            values[name] = spec.get("default") if given is None or given == "" else _typed(name, given, spec)
         except (TypeError, ValueError):
-            shown = "" if spec.get("no_log") else f", not {given!r}"
-            kind = f"one of {', '.join(spec['choices'])}" if "choices" in spec else _KINDS[spec["type"]]
-            problems.append(bad_variable(name, f"must be {kind}{shown}", "Correct it in the inventory or survey."))
+            problems.append(_mistyped(name, given, spec))
     if only is None and not problems:
         problems = [bad_variable(*broken) for broken in broken_rules(values)]
     if problems:
@@ -103,8 +107,19 @@ def _prefixes() -> tuple[str, ...]:
     return ("gpufleet_", *(f"{role.name}_" for role in _ROLES.iterdir()))
 
 
-def _typed(value: Any, spec: Mapping[str, Any]) -> Any:
+def _mistyped(name: str, given: Any, spec: Mapping[str, Any]) -> Problem:
+    shown = "" if spec.get("no_log") else f", not {given!r}"
+    if name in DURATIONS:
+        remedy = f"Give seconds, or a time like 90, 30m, 8h or 3d{f', or {NEVER}' if name == EVICT_AFTER else ''}."
+        return bad_variable(name, f"must be a length of time{shown}", remedy)
+    kind = f"one of {', '.join(spec['choices'])}" if "choices" in spec else _KINDS[spec["type"]]
+    return bad_variable(name, f"must be {kind}{shown}", "Correct it in the inventory or survey.")
+
+
+def _typed(name: str, value: Any, spec: Mapping[str, Any]) -> Any:
     kind = spec["type"]
+    if name in DURATIONS:
+        return typed_duration(name, _text(value, spec))
     if kind == "raw":
         return _plain(value)
     if kind == "bool":
@@ -114,19 +129,19 @@ def _typed(value: Any, spec: Mapping[str, Any]) -> Any:
             raise TypeError
         return {key: _plain(item) for key, item in value.items()}
     if kind == "list":
-        items = re.findall(r"[^,\s]+", value) if isinstance(value, str) else value
-        if not isinstance(items, (list, tuple)):
-            raise TypeError
+        items = value if isinstance(value, (list, tuple)) else split_items(name, _text(value, {}))
         return [_text(item, spec) for item in items]
-    if kind == "int":
-        if not re.fullmatch(r"\s*[0-9]{1,9}\s*", str(value)):
-            raise ValueError
-        return int(value)
-    return _text(value, spec)
+    return _whole_number(value) if kind == "int" else _text(value, spec)
+
+
+def _whole_number(value: Any) -> int:
+    if not re.fullmatch(r"\s*[0-9]{1,9}\s*", str(value)):
+        raise ValueError
+    return int(value)
 
 
 def _text(value: Any, spec: Mapping[str, Any]) -> str:
-    # YAML reads 25.0 as a number, harmlessly, and a password like 0123 as 83.
+    # YAML reads a password like 0123 as 83.
     refused = (bool, Mapping, list, tuple, type(None), *((int, float) if spec.get("no_log") else ()))
     if isinstance(value, refused) or str(value) not in spec.get("choices", [str(value)]):
         raise TypeError

@@ -28,6 +28,6 @@ argument_specs:
         type: bool
         default: false
       audit_probe_timeout:
-        description: Seconds that a node gets for the look at its driver, and again for discovery.
-        type: int
+        description: The time that a node gets for the look at its driver, and again for discovery, in seconds or like V(2m).
+        type: raw
         default: 30

@@ -22,8 +22,8 @@ argument_specs:
         type: bool
         default: true
       gpufleet_wait:
-        description: Seconds that one run waits for jobs before it leaves the rest to the next run.
-        type: int
+        description: How long one run waits for jobs before it leaves the rest to the next run, in seconds or like V(30m).
+        type: raw
         default: 600
       gpufleet_max_unavailable:
         description:
@@ -36,7 +36,7 @@ argument_specs:
         type: bool
         default: false
       gpufleet_evict_after:
-        description: Seconds after a node was closed for maintenance from which a run evicts its jobs, or V(never).
+        description: How long after a node was closed for maintenance a run evicts its jobs, in seconds or like V(48h), or V(never).
         type: str
         default: never
       gpufleet_backfill:

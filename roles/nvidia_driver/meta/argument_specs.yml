@@ -61,8 +61,8 @@ argument_specs:
         elements: str
         default: [nvidia-dcgm, dcgm-exporter, nvidia-dcgm-exporter]
       nvidia_driver_boot_timeout:
-        description: Seconds for which HTCondor waits at boot for the module, its device files and the fabric.
-        type: int
+        description: How long HTCondor waits at boot for the module, its device files and the fabric, in seconds or like V(5m).
+        type: raw
         default: 180
       nvidia_driver_require_way_back:
         description: Whether to refuse a change of driver if the packages of the present one can no longer be had.

@@ -17,6 +17,6 @@ argument_specs:
         type: str
         default: nobody
       selftest_timeout:
-        description: Seconds that one GPU gets in one runtime.
-        type: int
+        description: The time that one GPU gets in one runtime, in seconds or like V(2m).
+        type: raw
         default: 60

@@ -41,7 +41,7 @@ argument_specs:
         type: int
         default: 1
       startd_gpu_exclude:
-        description: GPUs that no job gets, each by UUID, PCI address, serial number or words of its model.
+        description: GPUs that no job gets, each by UUID, PCI address, serial number or words of its model. In text, put commas between models.
         type: list
         elements: str
         default: []
@@ -99,8 +99,8 @@ argument_specs:
         type: list
         elements: str
       startd_gpu_discovery_timeout:
-        description: Seconds that the guard allows discovery, and each of its own looks at the driver.
-        type: int
+        description: The time that the guard allows discovery, and each of its own looks at the driver, in seconds or like V(5m).
+        type: raw
         default: 120
       startd_gpu_health:
         description:
@@ -109,8 +109,8 @@ argument_specs:
         type: bool
         default: true
       startd_gpu_health_period:
-        description: Seconds between health checks, from 5 to 600. A check's result counts for two periods.
-        type: int
+        description: The time between health checks, from 5 seconds to V(10m). A check's result counts for two periods.
+        type: raw
         default: 60
       startd_gpu_pip_index_url:
         description: The index from which pip gets C(nvidia-ml-py). By default the node's own pip settings apply.

@@ -188,7 +188,9 @@ def test_the_report_keeps_it_all_and_groups_the_hosts(hand_built):
     entry = json.loads(to_json(node))
     nodes = [node_from_result(host, {"entry": json.dumps({**entry, "host": host})}) for host in ("gpu1", "gpu2")]
     assert nodes[0] == node
-    assert summarise(add_up(nodes, ""))[-3:] == [
+    summary = summarise(add_up(nodes, ""))
+    assert summary[-2].startswith("  jobs will notice: GPU ids change from short UUIDs")
+    assert summary[-5:-2] == [
         "to adopt gpu1, gpu2:",
         '  startd_gpu_layout: "per_gpu"',
         "  not expressed: MEMORY, NUM_CPUS, SLOT_TYPE_1",

@@ -17,7 +17,7 @@ PROJECT = Path(__file__).resolve().parents[3] / "awx"
 SURVEYS = yaml.safe_load((PROJECT / "vars/surveys.yml").read_text())
 QUESTIONS = [question for survey in SURVEYS.values() for question in survey]
 TEMPLATES = yaml.safe_load((PROJECT / "vars/job_templates.yml").read_text())["job_templates"]
-ASKED_AS = {"str": "text", "int": "integer", "bool": "multiplechoice", "list": "multiselect"}
+ASKED_AS = {"str": "text", "int": "integer", "raw": "integer", "bool": "multiplechoice", "list": "multiselect"}
 
 
 @pytest.mark.parametrize("question", QUESTIONS, ids=lambda question: question["variable"])

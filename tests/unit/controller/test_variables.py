@@ -44,7 +44,7 @@ def test_secrets_are_in_neither_the_settings_nor_an_error():
     [
         ("gpufleet_wait", -1),
         ("gpufleet_wait", True),
-        ("gpufleet_wait", "10m"),
+        ("gpufleet_wait", "soon"),
         ("gpufleet_roles", ["startd"]),
         ("gpufleet_install_packages", "maybe"),
         ("htcondor_central_manager", ["cm"]),

@@ -184,7 +184,7 @@ def test_no_package_is_touched_where_none_may_be():
         {"mirror_url": "http://mirror"},
         {"gpufleet_max_unavailable": "110%"},
         {"gpufleet_max_unavailable": "half"},
-        {"gpufleet_evict_after": "2d"},
+        {"gpufleet_evict_after": "2w"},
     ],
 )
 def test_bad_values_are_refused(variables):

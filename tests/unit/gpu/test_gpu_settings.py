@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.config import Setting
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu.model import GpuReport
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._protocol.step import Step
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.component import Planning
@@ -67,7 +68,7 @@ class Node:
         command = "sh", "-ec", ENTER, self.machine.root, sys.executable, "-S", "-c", CALL.format(call=call)
         return json.loads(self.machine.run(*command, env={"PYTHONPATH": path}).stdout)
 
-    def plan(self, declared, idle_work=False, earlier=None, **others):
+    def plan(self, declared, idle_work=False, earlier=None, site=(), **others):
         variables = {**{f"gpu_settings_{name}": value for name, value in declared.items()}, **others}
         settings = check_variables(variables, variables.get)
         gpu, seen = self.call(f"look({COMPONENT.observe(settings)})")
@@ -75,6 +76,7 @@ class Node:
         node = observation(
             gpu=from_data(GpuReport, gpu), components={"gpu_settings": seen}, idle_work=idle_work, python=python
         )
+        node.htcondor.site_settings = {one.name: one for one in site}
         return COMPONENT.plan(Planning(node, settings, ["mig", "gpu_settings"], earlier or {}, None, None))
 
     def work(self, plan, check=False):
@@ -234,6 +236,13 @@ def test_what_a_gpu_cannot_have_is_refused_by_the_plan(node, gpu, declared, code
     plan = node.plan(declared)
     assert (codes(plan.blockers), plan.steps, plan.idle_steps) == ([code], [], [])
     assert words in plan.blockers[0].message
+
+
+def test_one_process_for_each_gpu_is_refused_where_discovery_shares_them(node):
+    declared, site = {"compute_mode": "exclusive"}, [Setting("GPU_DISCOVERY_EXTRA", "-repeat 2", "-repeat 2")]
+    assert codes(node.plan(declared, site=site).blockers) == ["gpu_not_shareable"]
+    assert codes(node.plan(declared, startd_gpu_discovery_args="-divide").blockers) == ["gpu_not_shareable"]
+    assert node.plan(declared, site=site, startd_gpu_discovery_args=[]).blockers == []
 
 
 def test_a_gpu_without_ecc_has_it_off_already(node):

@@ -185,11 +185,12 @@ function textTable(label, titles, rows) {
   return rows.length ? [element("h3", {}, label), table] : [];
 }
 
-function adoptionParts({ slots, settings, variables, not_expressed: remarks }) {
+function adoptionParts({ slots, settings, variables, not_expressed: remarks, jobs_will_notice: noticed = [] }) {
   const origin = ({ file, line, template }) => `${file}, line ${line}${template ? `, use ${template}` : ""}`;
   return [
     element("h3", {}, "Slots"), ...(slots ?? ["Unknown"]).map((line) => element("div", {}, line)),
     element("h3", {}, "Variables that keep them"), yaml(variables),
+    ...(noticed.length ? [element("h3", {}, "Jobs will notice"), ...noticed.map((line) => element("p", {}, line))] : []),
     ...textTable("Not expressed", ["Setting", "From", "What becomes of it"], remarks.map((it) => [it.setting, it.where, it.reason])),
     ...textTable("Settings in force", ["Setting", "Value", "From"], settings.map((it) => [it.name, it.value, origin(it)])),
   ];
