@@ -6,7 +6,8 @@ import dataclasses
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from ._system.errors import Failure, Problem
+from ._system import disk
+from ._system.errors import Failure
 
 if TYPE_CHECKING:
     from ansible.module_utils.basic import AnsibleModule
@@ -14,12 +15,10 @@ if TYPE_CHECKING:
 
 def finish(module: AnsibleModule, work: Callable[[AnsibleModule], dict[str, Any]]) -> None:
     try:
-        result = work(module)
+        with disk.as_failure():
+            result = work(module)
     except Failure as failure:
         _fail(module, failure)
-    except OSError as error:
-        remedy = "Run as root (become: true), and check that the file system is writable and not full."
-        _fail(module, Failure(Problem("file_error", f"{error}.", remedy)))
     else:
         module.exit_json(**result)
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from .._protocol.observation import Docker
 from .._system import originals
+from .._system.disk import writing
 from .._system.errors import Failure, Problem
 from .._system.files import read_text, write_atomically
 from .._system.process import SYSTEM_PATH, Outcome, excerpt, run_system
@@ -182,7 +183,7 @@ def _validated_text(settings: Mapping[str, Any], ask_docker: bool) -> str | None
     text = daemon_json.merged_text(read_text(_CONFIG), settings)
     if text is None or not ask_docker:
         return text
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".json") as staged:
+    with writing(tempfile.gettempdir()), tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".json") as staged:
         staged.write(text)
         staged.flush()
         outcome = run_system("dockerd", "--validate", f"--config-file={staged.name}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import time
 from dataclasses import replace
@@ -10,7 +11,7 @@ from .._gpu import kernel
 from .._gpu.model import GpuReport
 from .._gpu.survey import survey
 from .._maintenance import config_files, state
-from .._system import paths
+from .._system import disk, paths
 from .._system.errors import Failure, Problem
 from .._system.files import read_text
 from . import gpu_record, health_rules, health_verdict, offline
@@ -22,24 +23,31 @@ _SECOND_LOOK_AFTER_SECONDS = 1
 
 def check(period: int) -> tuple[Verdict, list[str]]:
     """Also returns what has changed, for the journal. Under the lock, so that maintenance sees no GPU come or go."""
-    with state.locked():
+    news: list[str] = []
+    with contextlib.ExitStack() as lock:
+        try:
+            lock.enter_context(state.locked())
+            unwritable = None
+        except OSError as error:
+            unwritable = disk.file_problem(error)
         now, before = int(time.time()), health_verdict.load()
-        news: list[str] = []
-        if _work_has_begun():
-            verdict = Verdict(PAUSED)
-        else:
-            try:
-                problem = _check_gpus(period, before, news)
-            except Failure as failure:
-                problem = failure.problems[0]
-            except OSError as error:
-                problem = Problem("file_error", f"{error}.", "Check that the file system is writable and not full.")
-            verdict = Verdict(FAILED if problem else OK, problem=problem)
+        verdict = Verdict(FAILED, problem=unwritable) if unwritable else _judge(period, before, news)
         verdict = replace(verdict, checked_at=now, valid_until=now + 2 * period)
         health_verdict.save(verdict)
     if verdict.differs_from(before or Verdict(OK)):
         news.append(f"Health is now {verdict.state}. {verdict.problem or ''}".strip())
     return verdict, news
+
+
+def _judge(period: int, before: Verdict | None, news: list[str]) -> Verdict:
+    try:
+        with disk.as_failure():
+            if _work_has_begun():
+                return Verdict(PAUSED)
+            problem = _check_gpus(period, before, news)
+    except Failure as failure:
+        problem = failure.problems[0]
+    return Verdict(FAILED if problem else OK, problem=problem)
 
 
 def _work_has_begun() -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from .._condor import attributes
 from .._condor.classad import Ad
-from .._system import paths
+from .._system import disk, paths
 from .._system.errors import Problem
 from .._system.files import read_text, write_atomically
 
@@ -59,16 +59,22 @@ def current(now: float) -> Verdict:
     # The timer goes before the gate that depends on it, and the gate may be rolled back.
     if not paths.HEALTH_TIMER.exists():
         return Verdict(OFF, valid_until=_FOREVER)
-    return as_of(load(), now)
+    verdict = as_of(load(), now)
+    # A check that cannot store its verdict cannot say so itself.
+    unwritable = disk.write_problem(paths.HEALTH) if verdict.state == STALE else None
+    return dataclasses.replace(verdict, problem=unwritable) if unwritable else verdict
 
 
 def as_of(stored: Verdict | None, now: float) -> Verdict:
     if stored is None or stored.checked_at is None:
         return Verdict(STALE, problem=Problem("health_stale", "No health check has finished since the boot.", _LOOK))
-    # A verdict from the future means that the clock was set back, so its age is unknown.
     if stored.checked_at - _CLOCK_SLACK_SECONDS <= now <= stored.valid_until:
         return stored
-    problem = Problem("health_stale", "No health check has finished for two periods.", _LOOK)
+    if now < stored.checked_at:
+        message = "The clock was set back after the last health check, so the verdict's age is unknown."
+        problem = Problem("health_stale", message, "Check the clock with `timedatectl`.")
+    else:
+        problem = Problem("health_stale", "No health check has finished for two periods.", _LOOK)
     return Verdict(STALE, stored.checked_at, stored.valid_until, problem)
 
 

@@ -26,7 +26,7 @@ from .._health import gpu_record, health_verdict
 from .._installation import firewall
 from .._maintenance import state
 from .._selftest import selftest_record
-from .._system import paths
+from .._system import disk, paths
 from .._system.errors import Failure, Problem
 from .._system.linker import Linker
 from . import site_report
@@ -91,7 +91,7 @@ def _noting_failure(report: StartdReport) -> Iterator[None]:
     except Failure as failure:
         report.problems += failure.problems
     except OSError as error:
-        report.problems.append(Problem("file_error", f"{error}.", "Run with become: true."))
+        report.problems.append(disk.file_problem(error))
 
 
 def _add_configuration(report: StartdReport, config: Config, hardware: GpuReport, timeout: float) -> Discovery:

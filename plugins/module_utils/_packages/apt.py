@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from .._system.disk import writing
 from .._system.errors import Failure, Problem
 from .._system.files import make_directory, read_text, write_atomically
 from .._system.polling import poll
@@ -85,7 +86,7 @@ class Apt:
 
     def resolve(self, wish: Wish) -> Transaction:
         wanted = [f"{name}={version}" if version else name for name, version in wish.install.items()]
-        with tempfile.NamedTemporaryFile("w", encoding="utf-8") as preferences:
+        with writing(tempfile.gettempdir()), tempfile.NamedTemporaryFile("w", encoding="utf-8") as preferences:
             preferences.write(_pins(wish) + (read_text(_APT / "preferences") or ""))
             preferences.flush()
             options = ("--simulate", "--ignore-hold", f"--option=Dir::Etc::Preferences={preferences.name}")

@@ -14,6 +14,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from .._system import distribution
+from .._system.disk import writing
 from .._system.errors import Failure, Problem
 from .._system.files import make_directory, read_text
 from .._system.process import SYSTEM_PATH, Outcome, excerpt
@@ -176,7 +177,7 @@ def _resolve(install: Mapping[str, str | None], remove: Sequence[str]) -> Transa
 def _shell(options: Sequence[str], install: Sequence[str], remove: Sequence[str]) -> Outcome:
     """Only dnf's shell installs and removes in one transaction."""
     commands = {"install": install, "remove": list(map(rpm.spec, remove))}
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8") as script:
+    with writing(tempfile.gettempdir()), tempfile.NamedTemporaryFile("w", encoding="utf-8") as script:
         script.writelines(f"{verb} {shlex.join(names)}\n" for verb, names in commands.items() if names)
         script.write("run\n")
         script.flush()

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from .._gpu import loading
+from .._system import disk
 from .._system.errors import Failure
 
 
@@ -16,7 +17,8 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument("--persistence", action="store_true", help="turn persistence mode on")
     options = parser.parse_args(arguments)
     try:
-        loading.load()
+        with disk.as_failure():
+            loading.load()
     except Failure as failure:
         sys.stderr.write(f"{failure}\n")
         return 1

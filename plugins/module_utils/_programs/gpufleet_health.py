@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from .._health.health_check import check
 from .._health.health_verdict import OK, PAUSED, Verdict
-from .._system import paths
+from .._system import disk, paths
 from .._system.errors import Failure
 from .._system.files import read_text
 
@@ -23,8 +23,9 @@ def main(arguments: Sequence[str]) -> int:
     next_check = time.monotonic() + period
     while True:
         try:
-            verdict, news = check(period)
-        except (Failure, OSError) as error:
+            with disk.as_failure():
+                verdict, news = check(period)
+        except Failure as error:
             sys.stderr.write(f"{error}\n")
             return 1
         sys.stderr.writelines(f"{line}\n" for line in news)

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from .._mig import boot, record
 from .._mig.driver import Driver
+from .._system import disk
 from .._system.errors import Failure, Problem
 
 _STEP_SECONDS, _TOTAL_SECONDS = 60, 240
@@ -17,7 +18,8 @@ _STEP_SECONDS, _TOTAL_SECONDS = 60, 240
 def main(arguments: Sequence[str]) -> int:
     argparse.ArgumentParser(description=__doc__).parse_args(arguments)
     try:
-        recorded = record.load()
+        with disk.as_failure():
+            recorded = record.load()
     except Failure as failure:
         sys.stderr.write(f"{failure}\n")
         return 1

@@ -7,13 +7,15 @@ import sys
 from collections.abc import Sequence
 
 from .._gpu_settings import change
+from .._system import disk
 from .._system.errors import Failure
 
 
 def main(arguments: Sequence[str]) -> int:
     argparse.ArgumentParser(description=__doc__).parse_args(arguments)
     try:
-        problems = change.restore()
+        with disk.as_failure():
+            problems = change.restore()
     except Failure as failure:
         problems = list(failure.problems)
     for problem in problems:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .._containers.locations import CDI_KIND, CDI_SPEC
+from .._system.disk import writing
 from .._system.errors import Failure
 from .._system.process import SYSTEM_PATH, Outcome, run
 from .container_root import PROBE_SOURCE, PYTHON_COMMAND
@@ -68,7 +69,7 @@ class Docker(ContainerRuntime):
 
     def prepare(self) -> None:
         self.clean_up()
-        with tempfile.NamedTemporaryFile(suffix=".tar") as file:
+        with writing(tempfile.gettempdir()), tempfile.NamedTemporaryFile(suffix=".tar") as file:
             with tarfile.open(fileobj=file, mode="w") as archive:
                 archive.add(self.root, ".")
             file.flush()
