@@ -43,7 +43,8 @@ def cost_of(release: Release, size: int, folder: Path, **host_variables: object)
     fleet = {"gpu_nodes": {"hosts": {f"gpu{number}": None for number in range(size)}, "vars": variables}}
     (folder / "fleet.json").write_text(json.dumps(fleet))
     env = {**playbook.environment(), **release.env, "REPLAY_FOLDER": str(folder), "ANSIBLE_FORKS": "5"}
-    env |= {"ANSIBLE_CALLBACK_PLUGINS": "", "ANSIBLE_CONNECTION_PLUGINS": str(Path(__file__).with_name("_plugins"))}
+    env["ANSIBLE_CONNECTION_PLUGINS"] = str(Path(__file__).with_name("_plugins"))
+    del env["ANSIBLE_CALLBACK_PLUGINS"]
     command = [
         str(Path(sys.executable).with_name("ansible-playbook")),
         "-i",
