@@ -59,11 +59,12 @@ job_templates:
   - name: GPU fleet - cordon
     description: Closes the nodes in the limit to new jobs.
     playbook: cordon.yml
-    survey: "{{ survey_reason }}"
+    survey: "{{ survey_reason + survey_cordon }}"
 
   - name: GPU fleet - uncordon
     description: Reopens the nodes in the limit.
     playbook: uncordon.yml
+    survey: "{{ survey_cordon }}"
 
   - name: GPU fleet - GPU offline
     description: Takes one GPU of the node in the limit out of service.

@@ -77,6 +77,15 @@ survey_gpu:
     max: 64
     required: true
 
+survey_cordon:
+  - variable: gpufleet_cordon_name
+    question_name: Name of the cordon
+    question_description: Cordons of different names stack. Lifting one leaves the others.
+    type: text
+    min: 1
+    max: 60
+    required: false
+
 survey_reason:
   - variable: gpufleet_reason
     question_name: Reason

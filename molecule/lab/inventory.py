@@ -19,6 +19,8 @@ def write(lab: LabSpec, token: str, pool_password: str) -> None:
         "ansible_ssh_args": f"-F {paths.SSH_CONFIG}",
         "ansible_pipelining": True,
         "ansible_python_interpreter": "/usr/bin/python3",
+        # Tests that run side by side are separate fleets in one pool.
+        "gpufleet_accept": ["halted_elsewhere"],
         "lab_pool_token": token,
         "lab_pool_password": pool_password,
         "lab_apptainer_key_fingerprint": _fingerprint(cache.MIRROR / "apptainer/key.asc"),

@@ -17,6 +17,7 @@ from ..plugin_utils._audit.node import judge_node
 from ..plugin_utils._settings.variables import check_variables, resolver
 
 _TIMEOUT = "audit_probe_timeout"
+_ACCEPT = "gpufleet_accept"
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
@@ -35,8 +36,13 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         except Failure as failure:
             bad_variables += failure.problems
 
+        try:
+            accept = check_variables(list(variables), resolve, [_ACCEPT])[_ACCEPT] or []
+        except Failure as failure:
+            accept = []
+            bad_variables += failure.problems
         answer = self._inspect(options, variables)
-        node = judge_node(str(variables["inventory_hostname"]), answer, expected, bad_variables)
+        node = judge_node(str(variables["inventory_hostname"]), answer, expected, bad_variables, accept)
         # As one string, which Ansible neither walks nor copies piece by piece for every later task.
         result = {"changed": False, "state": node.state, "entry": to_json(node)}
         if node.state == UNREACHABLE:

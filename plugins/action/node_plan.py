@@ -51,7 +51,7 @@ class ActionModule(NodeTask):
             run.standing = Standing(outcome=PASSED_OVER)
             return {"quiet": True, "result": None}
         run.settings = check_variables(list(variables), resolver(variables, self._templar))
-        run.standing = Standing.for_settings(run.settings)
+        run.standing = Standing.for_settings(run.settings, variables["inventory_hostname"])
         remote.result["warnings"] += unknown_name_warnings(variables)
 
         if given["goal"] == "removal":

@@ -16,7 +16,7 @@ from ..plugin_utils._run.task import REGISTER, NodeTask, conclusion, for_tasks
 
 _CALLS = (sequence.CONFIGURE, sequence.REOPEN, sequence.CLAIM, sequence.NOTE, sequence.RESTART, sequence.UNDO)
 _BY_TASKS = (sequence.PREPARE, sequence.WORK, sequence.REBOOT)
-_STEPS = (*_CALLS, sequence.CLOSE, "resume", "wait", "observe", "failed", "conclude")
+_STEPS = (*_CALLS, sequence.CLOSE, "resume", "reconfigure", "wait", "observe", "failed", "conclude")
 _OPTIONS = {"step": {"type": "str", "choices": _STEPS, "required": True}, "error": {"type": "str"}}
 # The variable in which the role registers the result of rollout_pass.
 _ORDERS = "__maintenance_orders"
@@ -39,6 +39,8 @@ class ActionModule(NodeTask):
         step = self._given["step"]
         if step == "wait":
             return bool(self._orders["wait_until"] and run.standing.closed_since)
+        if step == "reconfigure":
+            return self._host in self._orders["reconfigure"]
         if step == "resume":
             return run.next in _BY_TASKS
         if step in _CALLS:
@@ -53,7 +55,7 @@ class ActionModule(NodeTask):
             remote.call("rollout_info", {"run": run.began, "wait": orders["wait_until"] - time.time()})
             return {}
         if step == "observe":
-            run.observe(remote, orders["number"], orders["limited"])
+            run.observe(remote, orders["number"], orders["limited"] or self._host in orders["scouts"])
             return {}
         if step == "conclude":
             # The orders may be those of an earlier role in the play.
@@ -63,6 +65,8 @@ class ActionModule(NodeTask):
         if step == sequence.CLOSE:
             run.begin_turn()
             run.close(remote, Turn(orders["act"][self._host], orders["evicts"], self._host in orders["due"]))
+        elif step == "reconfigure":
+            run.load_raw_lines(remote)
         elif step == "resume":
             run.resume(remote, self.secret, str(run.next))
         elif step == "failed":

@@ -52,6 +52,14 @@ options:
       declared:
         description: A fingerprint of the variables behind the rest. A change that failed is not tried again under it.
         type: str
+      formerly_declared:
+        description: The same fingerprint as release 0.2.0 worked it out.
+        type: str
+      accept:
+        description: The problem codes whose refusal the administrator overrides.
+        type: list
+        elements: str
+        default: []
       selftest:
         description: How M(gpufleet.htcondor.gpu_selftest)'s test is run before a closed node reopens.
         type: dict

@@ -28,6 +28,11 @@ options:
   reason:
     description: Why, in one line. Required with O(state=present).
     type: str
+  name:
+    description: Tells the cordon from others on the node, which stays closed until each is lifted.
+    type: str
+    default: ""
+    version_added: 0.3.0
 """
 
 EXAMPLES = r"""
@@ -58,13 +63,14 @@ from ..module_utils._module import finish
 
 def apply(module: AnsibleModule) -> dict[str, Any]:
     reason = (module.params["reason"] or "") if module.params["state"] == "present" else None
-    return set_cordon(reason, module.check_mode)
+    return set_cordon(reason, module.check_mode, module.params["name"])
 
 
 def main() -> None:
     options = {
         "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
         "reason": {"type": "str"},
+        "name": {"type": "str", "default": ""},
     }
     finish(AnsibleModule(argument_spec=options, supports_check_mode=True), apply)
 

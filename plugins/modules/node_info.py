@@ -141,10 +141,12 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._inspect.observation import observe
+from ..module_utils._maintenance.restoration import require_intact
 from ..module_utils._module import finish
 
 
 def report(module: AnsibleModule) -> dict[str, Any]:
+    require_intact(module.check_mode)
     return {"changed": False, "node": asdict(observe(module.params))}
 
 

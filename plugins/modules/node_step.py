@@ -24,7 +24,8 @@ options:
   step:
     description: The step to take.
     type: str
-    choices: [configure, reopen, claim, note, restart, undo, close, resume, wait, observe, failed, conclude]
+    choices:
+      [configure, reopen, claim, note, restart, undo, close, resume, reconfigure, wait, observe, failed, conclude]
     required: true
   error:
     description: With O(step=failed), the message of the task that failed.

@@ -12,6 +12,7 @@ author: gpufleet.htcondor maintainers (@gpufleet)
 description:
   - Has HTCondor's own parser read a staged copy of the whole configuration, compares the result with what the
     running startd advertises, and says what the change costs.
+  - A change is first tried on a throwaway HTCondor, and its policy on the node's running and recent jobs.
   - A change that costs nothing or a reconfig is installed, verified in the machine ad, and undone if it does not show.
     A change that costs a restart is left to M(gpufleet.htcondor.startd_restart).
 extends_documentation_fragment:
@@ -30,6 +31,16 @@ options:
     description: Run GPU discovery first if a restart is owed, and fail if the startd would come back without it.
     type: bool
     default: true
+  raw_lines:
+    description: With V(false), no file is installed if C(startd_gpu_config) has new lines. They wait for a canary.
+    type: bool
+    default: true
+    version_added: 0.3.0
+  restore:
+    description: Only put back those of the collection's files that are gone or cut short. RV(plan) is then null.
+    type: bool
+    default: false
+    version_added: 0.3.0
 """
 
 EXAMPLES = r"""
@@ -71,6 +82,22 @@ plan:
     slots:
       description: Lines of text for the slots C(before) and C(after) a restart. Null unless they are known to change.
       type: dict
+    effects:
+      description: What the new policy would do to the running and recent jobs, a line each.
+      type: list
+      elements: str
+    fit:
+      description: Whether a job can run on one of the node's GPUs.
+      type: bool
+    raw_lines:
+      description: A fingerprint of the declared lines of C(startd_gpu_config).
+      type: str
+    has_raw_lines:
+      description: Whether those are installed.
+      type: bool
+    owes_raw_lines:
+      description: Whether those are new, and need only a reconfig.
+      type: bool
     status:
       description: What M(gpufleet.htcondor.rollout_info) returns, less C(idle), C(superseded) and C(pool).
       type: dict
@@ -105,8 +132,11 @@ from ..module_utils._module import finish
 
 
 def configure(module: AnsibleModule) -> dict[str, Any]:
-    wishes = Wishes(module.params["restart"], module.params["retry"], module.params["rehearse"])
-    return steps.configure(steps.declaration_from(module.params), wishes, module.check_mode)
+    given, declaration = module.params, steps.declaration_from(module.params)
+    if given["restore"]:
+        return steps.restore(declaration, module.check_mode)
+    wishes = Wishes(given["restart"], given["retry"], given["rehearse"], given["raw_lines"])
+    return steps.configure(declaration, wishes, module.check_mode)
 
 
 def main() -> None:
@@ -115,6 +145,8 @@ def main() -> None:
         "restart": {"type": "bool", "default": False},
         "retry": {"type": "bool", "default": False},
         "rehearse": {"type": "bool", "default": True},
+        "raw_lines": {"type": "bool", "default": True},
+        "restore": {"type": "bool", "default": False},
     }
     finish(AnsibleModule(argument_spec=options, supports_check_mode=True), configure)
 

@@ -101,7 +101,12 @@ def test_a_configuration_that_the_startd_will_not_run_on_is_rolled_back_and_not_
     # Only the startd itself finds out that this is no folder.
     fatal = {"startd_gpu_discovery_timeout": 77, "startd_gpu_attributes": {"Scratch": "x"}}
     run = site(fails=True, **fatal)
-    assert ("[slot_broken]" if node.htcondor >= (24, 2) else "[startd_failed]") in run.output
+    if node.htcondor < (24, 2):
+        # This release exits, so the throwaway shows it.
+        assert "[policy_invalid]" in run.output
+        assert run.recap[NODE].changed == 0
+        return
+    assert "[slot_broken]" in run.output
     assert "takes jobs again" in run.output
     assert node.read("/etc/condor/gpufleet/startd.conf") == verified
     assert len(jobs.gpu_report(node)["cuda"]) == 1

@@ -15,6 +15,8 @@ CORDONED = "GPUFleetCordoned"
 CORDON_REASON = "GPUFleetCordonReason"
 CORDON_SINCE = "GPUFleetCordonSince"
 CORDONED_BY = "GPUFleetCordonedBy"
+# Its values.
+ADMINISTRATOR, MAINTENANCE, SETUP = "administrator", "maintenance", "setup"
 BACKFILLING = "GPUFleetBackfilling"
 FAILURE = "GPUFleetFailure"
 # Lists, with one item for each GPU that is out of service.

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import copy
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from .._system import paths
 from .._system.errors import Failure, Problem
 from .._system.files import digest
 from .classad import literal
 from .tools import run_tool
 
 PREFIX = "STARTD."
+# The variable with the administrator's own lines, and the file that holds it line for line.
+RAW_SOURCE, RAW_LINES = "startd_gpu_config", "extra.conf"
 
 # What a startd reads only when it starts: its resources and how they are cut into slots.
-_READ_AT_START = (
+READ_AT_START = (
     r"MACHINE_RESOURCE_\w+|STARTD_DETECT_GPUS|NUM_SLOTS(_TYPE_\d+)?|SLOT_TYPE_\d+(_PARTITIONABLE|_BACKFILL)?"
     r"|NUM_CPUS|MAX_NUM_CPUS|COUNT_HYPERTHREAD_CPUS|MEMORY|RESERVED_MEMORY"
 )
@@ -49,7 +53,8 @@ class Setting:
     @property
     def where(self) -> str:
         through = f", use {self.template}" if self.template else ""
-        return f"{self.file}, line {self.line}{through}" if self.file else "HTCondor's defaults"
+        source = RAW_SOURCE if self.file == str(paths.CONFIG_DIR / RAW_LINES) else self.file
+        return f"{source}, line {self.line}{through}" if self.file else "HTCondor's defaults"
 
 
 class Config:
@@ -79,9 +84,14 @@ class Config:
         """The settings that some file made, among the knobs that match the pattern."""
         return [setting for setting in self if setting.file and re.fullmatch(pattern, setting.knob, re.IGNORECASE)]
 
+    def without(self, setting: Setting) -> Config:
+        rest = copy.copy(self)
+        rest._settings = {name: found for name, found in self._settings.items() if found.knob != setting.knob}
+        return rest
+
     def startup_fingerprint(self) -> str:
         """Changes exactly when the configuration asks for other resources or slots."""
-        return digest({found.knob: found.value.split() for found in self.from_files(_READ_AT_START) if found.value})
+        return digest({found.knob: found.value.split() for found in self.from_files(READ_AT_START) if found.value})
 
 
 def escape(text: str) -> str:

@@ -21,6 +21,12 @@ def evaluate(expression: str, ads: Sequence[Mapping[str, object]] = ({},)) -> li
     return values if outcome.ok and len(values) == len(ads) else None
 
 
+def is_expression(text: str) -> bool:
+    outcome = run_tool("condor_status", "-ads", "/dev/null", "-constraint", f"({text}\n)")
+    # Some releases complain and still exit with 0.
+    return "invalid constraint" not in outcome.stderr.lower()
+
+
 def integer(text: str) -> int | None:
     """A knob that the daemons read as a whole number."""
     # The sum is an error for a number in quotes, as it is to the daemons.

@@ -15,7 +15,7 @@ from .._system.process import Outcome, excerpt
 from . import slot_state
 from .broken_slots import BrokenSlot, find_broken, has_lost_children, reasons_in, serving_gpus
 from .classad import Ad, literal, parse_json_ads, split_list
-from .config import Config
+from .config import Config, parse_dump
 from .daemons import find_daemons
 from .tools import run_tool
 
@@ -107,17 +107,32 @@ class Startd:
 
 def query_startd(config: Config) -> Startd:
     """Raises Failure if the startd does not answer, whether or not it runs."""
-    address_file = Path(config.value("STARTD_ADDRESS_FILE"))
-    try:
-        address = address_file.read_text(errors="replace").partition("\n")[0]
-    except OSError as error:
-        raise _silent(config, f"its address file cannot be read ({error})") from error
+    address = address_of(config)
     slots = [ad for ad in _ask_startd(config, address) if "SlotID" in ad]
     if slots and not any(map(has_lost_children, slots)):
         return Startd(slots)
     if not slots and find_daemons().starters:
         raise _silent(config, "it runs jobs, but shows no slots")
     return Startd(slots, next(iter(_ask_startd(config, address, "-startd")), Ad({})))
+
+
+def loaded_config(config: Config) -> Config | None:
+    """What the running startd read at its last reconfig. None if there is none, and empty if it does not say."""
+    if not find_daemons().startd:
+        return None
+    try:
+        return parse_dump(
+            ask_pool(config, "condor_config_val", "-address", address_of(config), "-dump", "-verbose").stdout
+        )
+    except Failure:
+        return Config([])
+
+
+def address_of(config: Config) -> str:
+    try:
+        return Path(config.value("STARTD_ADDRESS_FILE")).read_text(errors="replace").partition("\n")[0]
+    except OSError as error:
+        raise _silent(config, f"its address file cannot be read ({error})") from error
 
 
 def _ask_startd(config: Config, address: str, *options: str) -> list[Ad]:

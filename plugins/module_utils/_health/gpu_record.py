@@ -8,11 +8,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .._gpu.model import Device, GpuReport
+from .._maintenance import config_files
 from .._system import paths
 from .._system.clock import utc
 from .._system.errors import Problem
 from .._system.files import read_text, write_atomically
-from .._system.records import reading, record_text
+from .._system.records import as_comment, commented_record, reading, record_text
 
 VERSION = 1
 
@@ -112,12 +113,15 @@ def describe(card: Card, outage: Outage) -> Problem:
 
 
 def load() -> list[Card]:
+    """Without the file, the outages are those that HTCondor has been told of."""
     text = read_text(paths.GPUS)
+    if text is None:
+        text = commented_record(config_files.read_installed([config_files.OFFLINE]).get(config_files.OFFLINE, ""))
     return [] if text is None else parse(text)
 
 
 def parse(text: str) -> list[Card]:
-    remedy = f"Note the GPUs in {paths.CONFIG_DIR}/offline.conf, move the file away, and run gpu_offline for each."
+    remedy = "Move it away, and run again. The GPUs that are out of service stay so."
     with reading(paths.GPUS, text, VERSION, remedy) as stored:
         return [_card_from(card) for card in stored["cards"]]
 
@@ -126,6 +130,11 @@ def save(cards: Iterable[Card]) -> None:
     text = record_text(VERSION, {"cards": [dataclasses.asdict(card) for card in cards]})
     if read_text(paths.GPUS) != text:
         write_atomically(paths.GPUS, text)
+
+
+def outages_comment(cards: Iterable[Card]) -> str:
+    out = [Card(card.pci_address, card.uuid, outages=card.outages) for card in cards if card.outages]
+    return as_comment(VERSION, {"cards": [dataclasses.asdict(card) for card in out]})
 
 
 def _card_from(stored: Mapping[str, Any]) -> Card:

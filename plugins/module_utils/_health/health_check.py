@@ -10,7 +10,7 @@ from dataclasses import replace
 from .._gpu import kernel
 from .._gpu.model import GpuReport
 from .._gpu.survey import survey
-from .._maintenance import config_files, state
+from .._maintenance import config_files, restoration, state
 from .._system import disk, paths
 from .._system.errors import Failure, Problem
 from .._system.files import read_text
@@ -44,6 +44,7 @@ def _judge(period: int, before: Verdict | None, news: list[str]) -> Verdict:
         with disk.as_failure():
             if _work_has_begun():
                 return Verdict(PAUSED)
+            news += [f"Put back {name}, which was gone or cut short." for name in restoration.restore_files()]
             problem = _check_gpus(period, before, news)
     except Failure as failure:
         problem = failure.problems[0]
@@ -63,8 +64,9 @@ def _check_gpus(period: int, before: Verdict | None, news: list[str]) -> Problem
     known = gpu_record.load()
     now, hardware = _look(period)
     cards = gpu_record.remember(known, hardware, now)
-    if before and before.state == PAUSED:
-        cards = [replace(card, cleared_at=now) for card in cards]
+    was_paused = before is not None and before.state == PAUSED
+    # A time in the future is left over from a clock that was ahead, and would hide every Xid error until then.
+    cards = [replace(card, cleared_at=now if was_paused else min(card.cleared_at, now)) for card in cards]
     faults = health_rules.card_faults(cards, hardware, now)
     if health_rules.needs_second_look(cards, faults):
         # A card is off the bus for a moment while it is reset.

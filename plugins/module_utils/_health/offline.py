@@ -7,17 +7,13 @@ from collections.abc import Sequence
 
 from .._condor import attributes
 from .._condor.config import Config, read_config
-from .._condor.daemons import find_daemons, reconfigure
 from .._condor.gpu_ids import OFFLINE_ADDRESSES_KNOB, OFFLINE_KNOB
-from .._condor.policy import policy_problems
-from .._condor.startd import Startd, running_startd, try_query_startd
-from .._maintenance import config_files
+from .._condor.reload import reload_startd
+from .._condor.startd import Startd, running_startd
+from .._maintenance import config_files, preflight
 from .._system.errors import Failure, Problem
 from .._system.files import digest
-from .._system.polling import poll
-from .gpu_record import Card, offline_ids
-
-_ANSWER_SECONDS = 60
+from .gpu_record import Card, offline_ids, outages_comment
 
 
 def files_for(cards: Sequence[Card]) -> dict[str, str]:
@@ -27,6 +23,7 @@ def files_for(cards: Sequence[Card]) -> dict[str, str]:
         return dict.fromkeys(config_files.read_installed([config_files.OFFLINE]), config_files.HEADER)
     lines = [
         config_files.HEADER,
+        outages_comment(cards),
         f"STARTD.{OFFLINE_KNOB} = $({OFFLINE_KNOB}) {' '.join(offline_ids(cards))}\n",
         f"{OFFLINE_ADDRESSES_KNOB} = {' '.join(offline_addresses(cards))}\n",
         config_files.attribute_lines({**ad, attributes.OFFLINE_STAMP: _stamp(cards)}),
@@ -42,12 +39,6 @@ def is_loaded(cards: Sequence[Card], startd: Startd) -> bool:
     return startd.machine.text(attributes.OFFLINE_STAMP) == _stamp(cards)
 
 
-def require_safe_reconfig(config: Config) -> None:
-    problems = policy_problems(config)
-    if problems:
-        raise Failure(*problems)
-
-
 def put_in_effect(cards: Sequence[Card]) -> Startd | None:
     """Returns the startd, if one runs, once it has loaded the list. The caller holds the lock."""
     files = files_for(cards)
@@ -57,9 +48,8 @@ def put_in_effect(cards: Sequence[Card]) -> Startd | None:
     startd = running_startd(config)
     if startd is None or is_loaded(cards, startd):
         return startd
-    require_safe_reconfig(config)
-    reconfigure(find_daemons().startd)
-    startd = poll(lambda: try_query_startd(config), lambda now: now and is_loaded(cards, now), _ANSWER_SECONDS)
+    preflight.require_safe_reconfig({})
+    startd = reload_startd(config, lambda now: is_loaded(cards, now))
     if startd is None or not is_loaded(cards, startd):
         raise ineffective("The startd does not show the changed list of offline GPUs.")
     return startd

@@ -16,9 +16,9 @@ from .._condor.inventory_source import find_source
 from .._condor.startd import Startd, running_startd
 from .._gpu.model import GpuReport
 from .._gpu.survey import survey
-from .._maintenance import config_files, state
+from .._maintenance import config_files, preflight, state
 from .._maintenance.assessment import PROBE_SECONDS
-from .._maintenance.staging import site_config, staged_config
+from .._maintenance.staging import site_config
 from .._protocol.status import Claim
 from .._system import paths
 from .._system.errors import Failure, Problem
@@ -168,7 +168,7 @@ def _apply(node: _Node, cards: Sequence[Card], check_mode: bool) -> tuple[dict[s
     result = {"changed": bool(diff) or unloaded or cards != node.cards, "diff": diff}
     if not result["changed"]:
         return result, node.startd
-    offline.require_safe_reconfig(staged_config({**config_files.read_installed(config_files.NAMES), **files}))
+    preflight.require_safe_reconfig(files)
     if check_mode:
         return result, node.startd
     gpu_record.save(cards)

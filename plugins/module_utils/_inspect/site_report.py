@@ -12,7 +12,7 @@ from .._condor.config import Config, Setting
 from .._condor.discovery import Discovery, sharing
 from .._condor.gpu_ids import offline_ids, resolve, resolve_all
 from .._condor.nvml_inventory import inventory_from_nvml
-from .._condor.policy import policy_problems, role_problem
+from .._condor.policy import role_problem
 from .._condor.slot_config import GpuInventory, configured_slots, node_size
 from .._condor.slot_traps import backup_traps, slot_traps
 from .._condor.slot_types import Unknowable
@@ -20,6 +20,7 @@ from .._condor.slots import Slot, with_uuids
 from .._condor.start_traps import start_traps
 from .._gpu.model import GpuReport
 from .._maintenance import config_files
+from .._rehearsal import rehearsal
 from .._system import paths
 from .._system.errors import Failure, Problem
 from .startd_model import SiteReport, StartdReport
@@ -62,7 +63,7 @@ def add_site(report: StartdReport, config: Config, hardware: GpuReport, discover
     if site.slots is not None and not disabled:
         site.left_out = sorted(set(hardware.usable_ids()) - {uuid for slot in site.slots for uuid in slot.gpus})
         site.same_without = site.same_without and _same_without(site, config, inventory, hardware)
-    report.problems += policy_problems(config)
+    report.problems += rehearsal.problems(config)
     report.problems += [*slot_traps(config, site.slots or []), *start_traps(config, site.slots or [])]
     report.problems += backup_traps(report.settings)
     if running and site.slots and _outline(running) != _outline(site.slots):

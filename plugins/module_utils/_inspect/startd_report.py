@@ -24,9 +24,12 @@ from .._condor.version import installed_version, parse_version
 from .._gpu.model import GpuReport
 from .._health import gpu_record, health_verdict
 from .._installation import firewall
-from .._maintenance import state
+from .._maintenance import restoration, state
+from .._policy_trial import admission
+from .._policy_trial.snapshot import take_snapshot
 from .._selftest import selftest_record
 from .._system import disk, paths
+from .._system.clock import utc
 from .._system.errors import Failure, Problem
 from .._system.linker import Linker
 from . import site_report
@@ -66,6 +69,7 @@ def inspect_startd(hardware: GpuReport, timeout: float) -> StartdReport:
         remembered = state.load()
         closure = remembered.cordon or remembered.closure
         report.cordon = Cordon(closure.reason, closure.since) if closure else None
+        report.problems += filter(None, [_halt(remembered), restoration.damage()])
     with _noting_failure(report):
         report.cards = gpu_record.remember(gpu_record.load(), hardware, 0)
         report.health = health_verdict.current(time.time()) if paths.HEALTH_TIMER.exists() else None
@@ -152,7 +156,7 @@ def _add_running_startd(report: StartdReport, config: Config, hardware: GpuRepor
         return
     problem = collector_problem(config, startd)
     report.ad.in_collector = None if problem and problem.code == "collector_unreachable" else problem is None
-    report.problems += filter(None, [problem])
+    report.problems += filter(None, [problem, admission.standing_problem(take_snapshot(config))])
 
 
 def describe_ad(startd: Startd, hardware: GpuReport) -> AdReport:
@@ -174,6 +178,18 @@ def describe_ad(startd: Startd, hardware: GpuReport) -> AdReport:
         broken_slots=[
             BrokenSlotReport(slot.problem, _identify(slot.gpus, hardware, properties)) for slot in startd.broken_slots
         ],
+    )
+
+
+def _halt(remembered: state.State) -> Problem | None:
+    """An administrator who cordons a failed node has taken it in hand."""
+    rejection = remembered.rejection
+    if not rejection or remembered.cordon:
+        return None
+    return Problem(
+        "rollout_halted",
+        f"A change failed here on {utc(rejection.at)}, and no further node gets one: {rejection.reason}",
+        "Change the variables, run site once with maintenance_retry=true, or cordon this node to go on without it.",
     )
 
 

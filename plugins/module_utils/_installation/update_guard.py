@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from .._condor import daemons
-from .._maintenance import state
+from .._maintenance import preflight, state
 from .._maintenance.config_files import HEADER
 from .._packages.managers import find_manager, needed_to_hold
 from .._packages.model import Installed, Manager, upstream
@@ -119,6 +119,9 @@ def _set_files(services: Collection[str]) -> None:
     files = _files(services)
     is_new = files[paths.MASTER_SETTINGS] not in (None, read_text(paths.MASTER_SETTINGS))
     if is_new and not daemons.master_stops_daemons_at_reconfig():
+        if daemons.find_daemons().startd:
+            # The master passes a reconfig on.
+            preflight.require_safe_reconfig({})
         # Without the header until the master has been told, so that a run that is cut short here is repeated.
         write_atomically(paths.MASTER_SETTINGS, _NO_SELF_RESTART)
         daemons.reconfigure(daemons.find_daemons().master)

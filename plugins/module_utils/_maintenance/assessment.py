@@ -7,19 +7,20 @@ from dataclasses import dataclass
 
 from .._condor import attributes, guard
 from .._condor.fencing import fencing_problems
-from .._condor.policy import policy_problems
 from .._condor.startd import Startd, collector_problem, running_startd
 from .._gpu.survey import survey
 from .._health import health_gate
 from .._installation import firewall
+from .._policy_trial import admission
 from .._protocol.declaration import Declaration
-from .._protocol.report import NONE, RECONFIG, RESTART, Change, Report
+from .._protocol.report import RECONFIG, RESTART, Change, Report
 from .._protocol.step import Step
 from .._selftest import selftest
+from .._system import paths
 from .._system.errors import Failure, Problem
 from .._system.files import digest
 from .._system.polling import poll
-from . import config_files, cordon, cost, owed_restarts, state, status
+from . import config_copies, config_files, cordon, cost, owed_restarts, policy_dates, state, status
 from .membership import changes_membership
 from .state import Rejection
 from .target import Target, build_target
@@ -36,6 +37,8 @@ class Wishes:
     restart: bool = False
     retry: bool = False
     rehearse: bool = True
+    # Off while new lines of startd_gpu_config wait for their canary.
+    raw_lines: bool = True
 
 
 @dataclass(frozen=True)
@@ -96,6 +99,23 @@ class Assessment:
         return bool(cost.advertised_gpus(self.startd, self.target) & set(self.target.hardware.usable_ids()))
 
     @property
+    def has_working_gpu(self) -> bool:
+        failing = {
+            result.gpu for result in selftest.earlier_results(self.target.hardware) if selftest.failures([result])
+        }
+        return self.serves_gpus and not (failing and failing >= self.target.expected_gpus)
+
+    @property
+    def has_raw_lines(self) -> bool:
+        installed = config_files.read_installed([config_files.EXTRA])
+        return config_files.raw_lines_id(installed) == config_files.raw_lines_id(self.target.files)
+
+    @property
+    def owes_raw_lines(self) -> bool:
+        """With a restart they are tried on that change's canary."""
+        return not self.has_raw_lines and self.cost_of_files == RECONFIG
+
+    @property
     def change(self) -> str:
         """The same on every node that is to get the same driver, slots and pool."""
         closure = self.state.closure
@@ -115,10 +135,19 @@ class Assessment:
         rejection = self.state.rejection
         if not rejection or not self._declares(rejection):
             return False
-        return rejection.declared in (None, self.declaration.declared) and rejection.target in (
-            "",
-            self.target.fingerprint,
-        )
+        same_variables = rejection.declared in (None, self.declaration.declared, self.declaration.formerly_declared)
+        return same_variables and rejection.target in ("", self.target.fingerprint)
+
+    def start_problem(self, wait: float = 0) -> Problem | None:
+        """Why START keeps jobs from the GPUs now, unless the administrator means it to."""
+        if self.startd is None or admission.NO_JOB in self.declaration.accept:
+            return None
+        return admission.lasting_refusal(self.target.config, wait)
+
+    def shut_out(self, wait: float = 0) -> Problem | None:
+        """The same, if it is more than a doubt."""
+        problem = self.start_problem(wait)
+        return problem if problem and problem.code == admission.NO_JOB else None
 
     def may_forget_failure(self, retry: bool) -> bool:
         rejection = self.state.rejection
@@ -147,6 +176,10 @@ class Assessment:
             advertised=sorted(cost.advertised_gpus(self.startd, self.target)),
             expected=sorted(self.target.expected_gpus),
             problems=list(problems),
+            fit=self.has_working_gpu and all(problem.code != admission.NO_JOB for problem in problems),
+            raw_lines=config_files.raw_lines_id(self.target.files),
+            has_raw_lines=self.has_raw_lines,
+            owes_raw_lines=self.owes_raw_lines,
         )
 
 
@@ -162,6 +195,10 @@ def assess(declaration: Declaration, wishes: Wishes) -> Assessment:
             changes.append(Change(RESTART, "change the pool or its security"))
         if startd and remembered.cordon and not cordon.holds(startd):
             changes.append(Change(RECONFIG, "restore the administrator's cordon"))
+        if startd and target.files and (config_copies.damaged() or paths.UNLOADED.exists()):
+            changes.append(Change(RECONFIG, "restore the collection's own files"))
+        if startd and policy_dates.has_future_date():
+            changes.append(Change(RECONFIG, "date the policies again, since the clock was ahead"))
         if wishes.restart or remembered.restart_requested:
             changes.append(_change_for(owed_restarts.REQUESTED))
         elif remembered.closure and remembered.closure.owed_restart:
@@ -181,6 +218,7 @@ def standing_problems(assessment: Assessment, collector_wait: float = 0) -> list
     problems += selftest.failures(result for result in tested if result.gpu in target.expected_gpus)
     problems += startd.slot_problems if startd else []
     problems += firewall.problems(target.config)
+    problems += filter(None, [assessment.start_problem(min(collector_wait, _GATE_SECONDS))])
     if startd is None or assessment.cost == RESTART:
         return problems
     if startd.machine.get(attributes.DISCOVERY) == guard.FALLBACK:
@@ -232,12 +270,11 @@ def _rehearse_discovery(assessment: Assessment) -> Assessment:
 
 
 def _refuse_known_failures(assessment: Assessment, wishes: Wishes) -> None:
-    if assessment.cost != NONE or assessment.closed:
-        problems = policy_problems(assessment.target.config)
-        if problems:
-            raise Failure(*problems)
     rejection = assessment.state.rejection
-    if not rejection or wishes.retry or assessment.cost != RESTART or assessment.is_undoing:
+    if not rejection or wishes.retry or assessment.is_undoing:
+        return
+    # A reconfig is rejected for its files alone.
+    if assessment.cost != RESTART and not (rejection.target and config_files.pending_changes(assessment.target.files)):
         return
     # Where the node takes no jobs anyway, another try of mere configuration costs nothing.
     at_stake = not rejection.target or (assessment.startd and not assessment.closed)

@@ -32,7 +32,9 @@ _MOST_REBOOTS = 4
 
 def closure_for(node: Assessment, restart_requested: bool, evict_after: int | None) -> state.Closure:
     """What this run would close the node with, for `transitions.close`."""
-    since = node.state.closure.since if node.state.closure else int(time.time())
+    now = int(time.time())
+    # A time in the future is left over from a clock that was ahead.
+    since = min(node.state.closure.since, now) if node.state.closure else now
     installed = config_files.read_installed(config_files.DECLARABLE)
     waiting = [name for name, text in node.declaration.texts.items() if installed.get(name) != text]
     # Remembered, since the steps that follow do not rehearse discovery while jobs run.
@@ -48,6 +50,7 @@ def closure_for(node: Assessment, restart_requested: bool, evict_after: int | No
         change=node.change,
         declared=node.declaration.declared,
         was_running=node.startd is not None,
+        admitted=node.startd is not None and not node.state.closure and not node.shut_out(),
         was_new=status.is_new(node.state, node.startd),
         # While someone else's drain lasts, an eviction would gain nothing.
         evicting=bool(overdue and node.startd and node.startd.claims and not node.startd.drain_reason),

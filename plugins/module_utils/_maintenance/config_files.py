@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from .._condor.config import Setting, config_literal
+from .._condor.config import RAW_LINES, Setting, config_literal
 from .._system import paths
-from .._system.files import read_text, write_atomically
+from .._system.files import digest, read_text, write_atomically
+from . import config_copies
 
 POOL = "pool.conf"
-EXTRA = "extra.conf"
+EXTRA = RAW_LINES
 STARTD = "startd.conf"
 CONTAINERS = "containers.conf"
 WRAPPERS = "wrappers.conf"
@@ -56,13 +57,18 @@ def is_ours(setting: Setting) -> bool:
 
 
 def read_installed(names: Iterable[str]) -> dict[str, str]:
-    texts = {name: read_text(paths.CONFIG_DIR / name) for name in names}
+    """A damaged file is read from its copy."""
+    copies = config_copies.damaged()
+    texts = {name: copies.get(paths.CONFIG_DIR / name) or read_text(paths.CONFIG_DIR / name) for name in names}
     return {name: text for name, text in texts.items() if text is not None}
 
 
 def pending_changes(files: Mapping[str, str | None]) -> dict[Path, str | None]:
     """What install() would write, in order, by path. None removes a file."""
-    wanted: dict[Path, str | None] = {paths.CONFIG_DIR / name: files[name] for name in NAMES if name in files}
+    wanted: dict[Path, str | None] = {
+        path: text for path, text in config_copies.damaged().items() if path.name in NAMES
+    }
+    wanted.update({paths.CONFIG_DIR / name: files[name] for name in NAMES if name in files})
     # The hook goes in last: naming a file that is not there yet would stop every daemon that read it.
     wanted[paths.CONFIG_DIR / LOADER] = loader_text(paths.CONFIG_DIR)
     wanted[paths.HOOK] = hook_text(paths.CONFIG_DIR)
@@ -80,12 +86,25 @@ def diff(files: Mapping[str, str | None]) -> list[dict[str, str]]:
 def install(files: Mapping[str, str | None]) -> bool:
     """Each file is valid whichever others are there, so any moment in between is a valid configuration."""
     changes = pending_changes(files)
+    if config_copies.damaged():
+        paths.UNLOADED.touch()
+    # A run that dies in between must not leave a file that looks damaged.
+    outdated = {paths.CONFIG_DIR / name: text for name, text in files.items()}
+    config_copies.save({path: text for path, text in config_copies.load().items() if outdated.get(path, text) == text})
     for path, text in changes.items():
         if text is None:
             path.unlink()
         else:
             write_atomically(path, text)
+    everything = (*(paths.CONFIG_DIR / name for name in (*NAMES, LOADER)), paths.HOOK)
+    config_copies.save({path: text for path in everything for text in [read_text(path)] if text})
     return bool(changes)
+
+
+def raw_lines_id(files: Mapping[str, str]) -> str:
+    """The same for all texts of startd_gpu_config that differ only in comments and blank lines."""
+    lines = (line.strip() for line in files.get(EXTRA, "").splitlines())
+    return digest([line for line in lines if line and not line.startswith("#")])
 
 
 def _has_safe_mode(path: Path) -> bool:

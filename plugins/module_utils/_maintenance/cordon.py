@@ -7,23 +7,19 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from .._condor import attributes, slot_state
 from .._condor.config import Config, read_config
-from .._condor.daemons import find_daemons, reconfigure
-from .._condor.policy import GIVING_WAY, forms_in, policy_problems
+from .._condor.daemons import find_daemons
+from .._condor.policy import GIVING_WAY, forms_in
+from .._condor.reload import reload_startd
 from .._condor.startd import Startd, try_query_startd
 from .._system import paths
 from .._system.clock import utc
 from .._system.errors import Failure, Problem
-from .._system.polling import poll
-from . import backfill, config_files, state
+from . import backfill, config_files, preflight, state
 from .staging import staged_config
-
-RECONFIG_SECONDS = 90
-# The values of GPUFleetCordonedBy.
-ADMINISTRATOR, MAINTENANCE, SETUP = "administrator", "maintenance", "setup"
 
 _NO_CRON_JOBS = "# HTCondor's GPU monitor would keep the driver in use.\nSTARTD.STARTD_CRON_JOBLIST =\n"
 
@@ -36,20 +32,18 @@ def cordon_text(config: Config, wanted: state.State) -> str | None:
     # On lines of their own, so that a comment at the end of the site's expression cannot swallow ours.
     gate = f"(MY.{attributes.CORDONED} =!= true || {backfill.gate(wanted)})"
     gates = "".join(f"STARTD.{knob} @=end\n  ( $({knob})\n  ) && {gate}\n@end\n" for knob in forms_in(config, "START"))
+    closed_by = attributes.SETUP if closure and closure.was_new else attributes.MAINTENANCE
     ad = {
         attributes.CORDONED: True,
         attributes.CORDON_REASON: "; ".join(one.reason for one in reasons),
         attributes.CORDON_SINCE: min(one.since for one in reasons),
-        attributes.CORDONED_BY: ADMINISTRATOR
-        if wanted.cordon
-        else SETUP
-        if closure and closure.was_new
-        else MAINTENANCE,
+        attributes.CORDONED_BY: attributes.ADMINISTRATOR if wanted.cordon else closed_by,
     }
     eviction = _eviction_lines(config) if closure and closure.evicting else ""
     quiet = _NO_CRON_JOBS if closure and closure.idle_work else ""
     return (
         config_files.HEADER
+        + state.cordons_comment(wanted)
         + config_files.attribute_lines(ad)
         + gates
         + backfill.config_lines(config, wanted)
@@ -65,16 +59,15 @@ def _eviction_lines(config: Config) -> str:
 
 
 def files_for(wanted: state.State, files: Mapping[str, str] | None = None) -> dict[str, str | None]:
-    """The files that tell a state to HTCondor, once its parser has shown that a reconfig with them is safe.
+    """The files that tell a state to HTCondor, once its parser has shown that it reads them, and reads them last.
 
     `files` are the declared ones that they will stand beside; by default, those that are installed.
     """
     files = config_files.read_installed(config_files.DECLARABLE) if files is None else files
     config = staged_config(files)
     cordon = cordon_text(config, wanted)
-    problems = policy_problems(staged_config({**files, config_files.CORDON: cordon}) if cordon else config)
-    if problems:
-        raise Failure(*problems)
+    if cordon:
+        staged_config({**files, config_files.CORDON: cordon})
     failure = wanted.rejection and config_files.attribute_lines({attributes.FAILURE: wanted.rejection.reason})
     return {config_files.CORDON: cordon, config_files.FAILURE: config_files.HEADER + failure if failure else None}
 
@@ -124,22 +117,24 @@ def is_idle(config: Config) -> bool:
     return holds(startd) and not startd.claims and startd.drain_reason is None
 
 
-def enforce(wanted: state.State) -> bool:
+def enforce(wanted: state.State, accept: Collection[str] = ()) -> bool:
     """Stores a state and has the startd show it. Returns whether anything changed. The caller holds the lock."""
     files, before = files_for(wanted), state.load()
-    state.save(wanted)
-    if config_files.pending_changes(files):
-        paths.CORDON_UNLOADED.touch()
-    changed = config_files.install(files) or paths.CORDON_UNLOADED.exists()
     closing = files[config_files.CORDON] is not None
     in_effect = holds if closing else is_open
-    config, pid = read_config(), find_daemons().startd
-    if pid and (changed or not in_effect(try_query_startd(config))):
-        changed = True
-        reconfigure(pid)
-        if not in_effect(poll(lambda: try_query_startd(config), in_effect, RECONFIG_SECONDS)):
-            raise Failure(_INEFFECTIVE if closing else _not_reopened(config))
-    paths.CORDON_UNLOADED.unlink(missing_ok=True)
+    config, runs = read_config(), find_daemons().startd is not None
+    is_new = bool(config_files.pending_changes(files))
+    changed = is_new or paths.UNLOADED.exists() or (runs and not in_effect(try_query_startd(config)))
+    if changed and runs:
+        preflight.require_safe_reconfig(files, accept)
+    state.save(wanted)
+    if is_new:
+        paths.UNLOADED.touch()
+    config_files.install(files)
+    # One may have started meanwhile.
+    if changed and find_daemons().startd and not in_effect(reload_startd(config, in_effect)):
+        raise Failure(_INEFFECTIVE if closing else _not_reopened(config))
+    paths.UNLOADED.unlink(missing_ok=True)
     return changed or dataclasses.replace(before, last_run=wanted.last_run) != wanted
 
 

@@ -6,8 +6,10 @@ import time
 
 from .._components import registry
 from .._condor import daemons
+from .._condor.config import read_config
 from .._gpu.survey import survey
 from .._protocol.declaration import Declaration
+from .._rehearsal import rehearsal
 from .._system.errors import Failure, Problem, RebootNeeded
 from .._system.process import excerpt
 from . import config_files, cordon, cost, listing, owed_restarts, selftest_gate, state, transitions, verification
@@ -104,4 +106,5 @@ def _stay_closed() -> list[Problem]:
 def _show(remembered: state.State) -> None:
     """Without waiting for a startd that may not run."""
     config_files.install(cordon.files_for(remembered))
-    daemons.reconfigure(daemons.find_daemons().startd)
+    if not rehearsal.problems(read_config()):
+        daemons.reconfigure(daemons.find_daemons().startd)

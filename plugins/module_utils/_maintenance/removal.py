@@ -12,7 +12,8 @@ from typing import Any
 from .._components import leftovers, support
 from .._condor import daemons
 from .._condor.config import Config
-from .._condor.startd import Startd, collector_problem, try_query_startd
+from .._condor.reload import reload_startd
+from .._condor.startd import Startd, collector_problem
 from .._containers import docker_daemon
 from .._health import gpu_record, offline
 from .._support import driver_links
@@ -94,7 +95,7 @@ def _remove_at_once(found: Removal) -> list[Problem]:
     """No startd runs, or nothing that is left matters to its jobs."""
     if config_files.read_installed(SETTINGS):
         # First, so that a startd which someone starts meanwhile names no program that is gone.
-        leftovers.delete([paths.HOOK, *(paths.CONFIG_DIR / name for name in SETTINGS)])
+        leftovers.delete([paths.CONFIG_COPIES, paths.HOOK, *(paths.CONFIG_DIR / name for name in SETTINGS)])
         daemons.reconfigure(daemons.find_daemons().master)
     return _take_off_parts(found)
 
@@ -130,13 +131,10 @@ def _take_off_parts(found: Removal) -> list[Problem]:
 
 def _reopen_and_forget(site: Config | None) -> None:
     """The folder outlasts the hook, since a daemon that has just read the one would exit without the other."""
-    paths.HOOK.unlink(missing_ok=True)
-    pid = daemons.find_daemons().startd
-    if site and pid:
-        daemons.reconfigure(pid)
-        if not cordon.is_open(poll(lambda: try_query_startd(site), cordon.is_open, cordon.RECONFIG_SECONDS)):
-            message = "The collection's configuration is gone, but the startd still shows it or does not answer."
-            raise Failure(Problem("reopen_failed", message, f"Read {site.value('STARTD_LOG')}, then run again."))
+    leftovers.delete([paths.CONFIG_COPIES, paths.HOOK])
+    if site and daemons.find_daemons().startd and not cordon.is_open(reload_startd(site, cordon.is_open)):
+        message = "The collection's configuration is gone, but the startd still shows it or does not answer."
+        raise Failure(Problem("reopen_failed", message, f"Read {site.value('STARTD_LOG')}, then run again."))
     leftovers.delete([paths.CONFIG_DIR, paths.REBOOTING, paths.STATE_DIR])
 
 

@@ -12,15 +12,16 @@ from .._condor import installation
 from .._condor.config import Config, read_config
 from .._condor.daemons import find_daemons, was_stopped_by_hand
 from .._condor.gpu_ids import offline_ids
-from .._condor.policy import policy_problems
 from .._condor.startd import running_startd, try_query_startd
 from .._condor.traps import find_traps
 from .._gpu.survey import survey
 from .._health import gpu_record, offline
 from .._packages import staging
 from .._packages.managers import find_manager
+from .._policy_trial import policy_trial
 from .._protocol.declaration import Declaration, SelftestSettings
 from .._protocol.report import NONE, RECONFIG, RESTART, Change, Report
+from .._rehearsal import rehearsal
 from .._system import paths
 from .._system.errors import Failure, Problem
 from . import config_files, cordon, owed_restarts, removal_rules, state
@@ -144,7 +145,9 @@ def _assess(site: Config | None, remembered: state.State, steps: list[Change]) -
 def _refuse_obstacles(remembered: state.State, site: Config | None, wishes: Wishes) -> None:
     problems = removal_rules.unfinished_work(remembered, _packages_half_done())
     if site:
-        problems += [*removal_rules.references(site), *policy_problems(site)]
+        problems += [*removal_rules.references(site), *policy_trial.waiting_harm(site)]
+        # Where the throwaway gives no verdict, the idle node does.
+        problems += [found for found in rehearsal.problems(site, "") if found.code != rehearsal.FAILED]
         problems += removal_rules.schedd_at_risk(site, read_config())
         if not wishes.return_to_service:
             problems += removal_rules.returns_to_service(remembered, gpu_record.load(), site)

@@ -25,11 +25,13 @@ from . import (
     verification,
 )
 from .assessment import Assessment, Wishes, assess, standing_problems
+from .change_trial import try_change
 from .closing import baseline_of, is_closed_for, wait_until_idle
-from .reconfig import VERIFIED_FILES
+from .reconfig import VERIFIED_FILES, note_failure
 from .startd_start import restart_startd
 
 _COLLECTOR_SECONDS = 30
+_PROBE_SECONDS = 300
 
 
 def restart(declaration: Declaration, run: float | None, wait: float, check_mode: bool) -> dict[str, Any]:
@@ -71,8 +73,21 @@ def _restart_when_idle(declaration: Declaration, run: float | None, wait: float)
             return False, before
         if before.is_undoing:
             raise Failure(*recovery.roll_back(declaration))
+        try_change(before)
         _change(before, baseline_of(before, before.state.closure))
-        return True, assess(declaration, Wishes(retry=True, rehearse=False))
+        after = assess(declaration, Wishes(retry=True, rehearse=False))
+    if before.state.closure.admitted:
+        _require_admission(after)
+    return True, after
+
+
+def _require_admission(after: Assessment) -> None:
+    """Only an open node runs the site's probes, and by then there is no way back. So this only halts the rollout."""
+    if shut_out := after.shut_out(_PROBE_SECONDS):
+        with state.locked():
+            note_failure(after, shut_out)
+            cordon.enforce(state.load(), after.declaration.accept)
+        raise Failure(shut_out)
 
 
 def _change(before: Assessment, baseline: transitions.Baseline) -> None:

@@ -41,7 +41,7 @@ def _slots_after(found: Assessment) -> list[Slot] | None:
     # Another release may read the same lines in another way.
     if found.declaration.idle_steps.get("htcondor"):
         return None
-    inventory = _inventory(found)
+    inventory = coming_inventory(found)
     try:
         slots = configured_slots(target.config, inventory)
     except Unknowable:
@@ -55,7 +55,7 @@ def _slots_after(found: Assessment) -> list[Slot] | None:
     return slots
 
 
-def _inventory(found: Assessment) -> GpuInventory | None:
+def coming_inventory(found: Assessment) -> GpuInventory | None:
     """What the restarted startd will be told, or None if that is not the guard's to say or is yet to change."""
     target, steps = found.target, found.declaration.idle_steps
     options = target.guard

@@ -109,7 +109,7 @@ def _not_loaded(config: Config) -> Problem:
         return Problem(
             "config_not_loaded",
             f"{culprit.where} replaces LOCAL_CONFIG_FILE, so HTCondor would not read the collection's files.",
-            "Append instead, and keep ours last: LOCAL_CONFIG_FILE = your-file, $(LOCAL_CONFIG_FILE)",
+            "Keep ours last: end that line with a comma and $(LOCAL_CONFIG_FILE).",
         )
     return Problem(
         "config_not_loaded",

@@ -6,19 +6,26 @@ import contextlib
 import dataclasses
 import fcntl
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from .._condor import attributes
+from .._condor.classad import parse_ad
+from .._condor.config import PREFIX
 from .._protocol.status import Cordon
 from .._system import paths
 from .._system.errors import Failure, Problem
 from .._system.files import make_directory, read_text, write_atomically
 from .._system.polling import poll
-from .._system.records import reading, record_text
+from .._system.records import as_comment, commented_record, reading, record_text
+from . import config_files
 
 # Each version only added keys, each with a default.
 VERSION = 4
+# The name of a cordon that was given none.
+UNNAMED = ""
 _LOCK_SECONDS = 900
 
 
@@ -55,6 +62,8 @@ class Closure:
     backfill_since: int = 0
     # The collector that listed the node when the work began.
     listed_by: str | None = None
+    # Whether START let jobs reach the GPUs when the node was closed.
+    admitted: bool = False
 
 
 @dataclass(frozen=True)
@@ -76,7 +85,8 @@ class State:
     # The last verified files. Set from just before new ones go in until those are verified or rolled back.
     rollback: dict[str, str] | None = None
     rejection: Rejection | None = None
-    cordon: Cordon | None = None
+    # The administrators' cordons, by name.
+    cordons: dict[str, Cordon] = dataclasses.field(default_factory=dict)
     # Kept for a node that waits for its turn.
     restart_requested: bool = False
     # The last change that passed verification.
@@ -84,27 +94,56 @@ class State:
     # A run that began before this time leaves the node alone.
     last_run: float = 0
 
+    @property
+    def cordon(self) -> Cordon | None:
+        """All of them as one."""
+        reasons = [f"{name}: {one.reason}" if name else one.reason for name, one in sorted(self.cordons.items())]
+        return Cordon(min(one.since for one in self.cordons.values()), "; ".join(reasons)) if reasons else None
+
 
 def load() -> State:
     text = read_text(paths.STATE)
-    return State() if text is None else parse(text)
+    return State(cordons=_cordons_in_force()) if text is None else parse(text)
+
+
+def cordons_comment(state: State) -> str:
+    return as_comment(VERSION, {"cordons": dataclasses.asdict(state)["cordons"]}) if state.cordons else ""
+
+
+def _cordons_in_force() -> dict[str, Cordon]:
+    """Only an administrator may lift one, so they outlast the loss of the file."""
+    text = config_files.read_installed([config_files.CORDON]).get(config_files.CORDON, "")
+    if record := commented_record(text):
+        remedy = "Delete that comment, and set the cordon again."
+        with reading(paths.CONFIG_DIR / config_files.CORDON, record, VERSION, remedy) as stored:
+            return _cordons(stored)
+    # Release 0.2.0 wrote only the attributes.
+    ad, _unread = parse_ad(text.replace(PREFIX, ""))
+    cordon = Cordon(ad.integer(attributes.CORDON_SINCE) or 0, ad.text(attributes.CORDON_REASON) or "no reason given")
+    return {UNNAMED: cordon} if ad.text(attributes.CORDONED_BY) == attributes.ADMINISTRATOR else {}
+
+
+def _cordons(stored: Mapping[str, Any]) -> dict[str, Cordon]:
+    named = stored.get("cordons") or ({UNNAMED: stored["cordon"]} if stored.get("cordon") else {})
+    return {name: Cordon(**one) for name, one in dict(named).items()}
 
 
 def parse(text: str) -> State:
-    remedy = "Move it away and run the site playbook, which works out from the node what is still owed."
+    remedy = "Move it away and run the site playbook, which works out from the node what is still owed. Cordons stay."
     with reading(paths.STATE, text, VERSION, remedy) as stored:
         closure, rollback, rejection = stored["closure"], stored["rollback"], stored["rejection"]
         return State(
             Closure(**closure) if closure else None,
             None if rollback is None else dict(rollback),
             Rejection(**rejection) if rejection else None,
-            Cordon(**stored["cordon"]) if stored.get("cordon") else None,
+            _cordons(stored),
             **{key: stored[key] for key in ("restart_requested", "verified", "last_run") if key in stored},
         )
 
 
 def save(state: State) -> None:
-    write_atomically(paths.STATE, record_text(VERSION, dataclasses.asdict(state)))
+    cordon = dataclasses.asdict(state.cordon) if state.cordon else None
+    write_atomically(paths.STATE, record_text(VERSION, {**dataclasses.asdict(state), "cordon": cordon}))
 
 
 def update(wanted: State) -> State:

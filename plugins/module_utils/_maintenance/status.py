@@ -97,7 +97,7 @@ def _is_ready(config: Config) -> bool:
 
 def _closed_in_pool(config: Config) -> dict[str, PoolMember] | None:
     """The machines that are closed or whose last change failed. None if the collector cannot be asked."""
-    closed = f'({attributes.CORDONED} =?= true && {attributes.CORDONED_BY} =!= "{cordon.SETUP}")'
+    closed = f'({attributes.CORDONED} =?= true && {attributes.CORDONED_BY} =!= "{attributes.SETUP}")'
     draining = f"((Draining =?= true || {slot_state.MAY_BE_STOPPING}) && TotalGPUs > 0)"
     names = (
         "Machine",
@@ -112,8 +112,8 @@ def _closed_in_pool(config: Config) -> dict[str, PoolMember] | None:
     leaving = {ad.text("Machine") for ad in ads if slot_state.is_draining(ad) or slot_state.is_stopping(ad)}
     return {
         str(ad.text("Machine")): PoolMember(
-            closed=ad.text("Machine") in leaving or ad.text(attributes.CORDONED_BY) not in (None, cordon.SETUP),
-            cordoned=ad.text(attributes.CORDONED_BY) == cordon.ADMINISTRATOR,
+            closed=ad.text("Machine") in leaving or ad.text(attributes.CORDONED_BY) not in (None, attributes.SETUP),
+            cordoned=ad.text(attributes.CORDONED_BY) == attributes.ADMINISTRATOR,
             failure=ad.text(attributes.FAILURE),
         )
         for ad in ads

@@ -16,8 +16,9 @@ from .._protocol.step import Step
 from .._selftest.selftest import SELFTEST_OPTIONS
 from .._system.errors import Failure, Problem
 from .._system.polling import poll
-from . import backfill, config_files, cordon, idle_work, selftest_gate, state, transitions
+from . import backfill, config_files, cordon, idle_work, restoration, selftest_gate, state, transitions
 from .assessment import Assessment, Wishes, assess, standing_problems
+from .change_trial import try_change
 from .closing import begin_idle_steps, closure_for
 from .reconfig import apply_without_restart
 from .slot_preview import preview_slots
@@ -28,7 +29,8 @@ DECLARATION_OPTIONS: dict[str, Any] = {
         "default": {},
         "options": {
             **{name: {"type": "dict", "default": {}} for name in ("files", "attributes", "idle_steps")},
-            "declared": {"type": "str"},
+            **{name: {"type": "str"} for name in ("declared", "formerly_declared")},
+            "accept": {"type": "list", "elements": "str", "default": []},
             "selftest": {
                 "type": "dict",
                 "default": {},
@@ -64,18 +66,30 @@ def configure(declaration: Declaration, wishes: Wishes, check_mode: bool) -> dic
     with state.locked_unless(check_mode):
         found = assess(declaration, wishes)
         slots = preview_slots(found)
+        effects = try_change(found)
         diff, noted = _target_diff(found), _with_notes(found, wishes)
         applies = found.cost_of_files == RECONFIG or (found.cost_of_files == NONE and bool(diff))
+        applies = applies and (wishes.raw_lines or not found.owes_raw_lines)
         shows = bool(diff or found.changes) if check_mode else applies
         has_notes = noted != found.state
         if has_notes and not check_mode:
-            cordon.enforce(noted)
+            cordon.enforce(noted, declaration.accept)
         found = dataclasses.replace(found, state=noted)
         if applies and not check_mode:
             found = apply_without_restart(found)
     report = found.report(*standing_problems(found))
-    report = dataclasses.replace(report, applies_now=check_mode and (applies or has_notes), slots=slots)
+    report = dataclasses.replace(
+        report, applies_now=check_mode and (applies or has_notes), slots=slots, effects=effects
+    )
     return {"changed": shows or has_notes, "diff": diff if shows else [], "plan": dataclasses.asdict(report)}
+
+
+def restore(declaration: Declaration, check_mode: bool) -> dict[str, Any]:
+    with state.locked_unless(check_mode):
+        diff = config_files.diff({})
+        if not check_mode:
+            restoration.restore_files(declaration.accept)
+    return {"changed": bool(diff), "diff": diff, "plan": None}
 
 
 def _with_notes(found: Assessment, wishes: Wishes) -> state.State:
@@ -106,7 +120,7 @@ def close(declaration: Declaration, run: float | None, terms: Closing, check_mod
         diff = config_files.diff(cordon.files_for(closed))
         if check_mode:
             return {"changed": bool(diff), "diff": diff, "closed": True}
-        changed = cordon.enforce(closed)
+        changed = cordon.enforce(closed, declaration.accept)
         tested = selftest_gate.note_faults_before(found, transitions.closure_of(closed))
         closed = state.update(transitions.note_faults(closed, tested.faults_before))
         changed |= _steer_backfill(closed, terms)
@@ -142,7 +156,7 @@ def reopen(declaration: Declaration, run: float | None, check_mode: bool) -> dic
         wanted = transitions.reopen(found.state, run) if changed else found.state
         diff = config_files.diff(cordon.files_for(wanted)) if changed else []
         if changed and not check_mode:
-            cordon.enforce(wanted)
+            cordon.enforce(wanted, declaration.accept)
             found = assess(declaration, Wishes(retry=True, rehearse=False))
     return {"changed": changed, "diff": diff, "plan": found.report(*standing_problems(found)).as_plan()}
 

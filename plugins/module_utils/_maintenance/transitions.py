@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 from .._protocol.status import Cordon
 from . import owed_restarts
-from .state import Closure, Rejection, State
+from .state import UNNAMED, Closure, Rejection, State
 
 # Stands where a change of site's has its fingerprints.
 REMOVAL = "removal"
@@ -75,16 +75,21 @@ def closure_of(state: State) -> Closure:
 # In any phase, and leaving it as it is.
 
 
-def set_cordon(state: State, reason: str, now: float) -> State:
-    return replace(state, cordon=Cordon(state.cordon.since if state.cordon else int(now), reason))
+def set_cordon(state: State, reason: str, now: float, name: str = UNNAMED) -> State:
+    since = state.cordons[name].since if name in state.cordons else int(now)
+    return replace(state, cordons={**state.cordons, name: Cordon(since, reason)})
 
 
-def lift_cordon(state: State) -> State:
-    return replace(state, cordon=None)
+def lift_cordon(state: State, name: str = UNNAMED) -> State:
+    return replace(state, cordons={other: one for other, one in state.cordons.items() if other != name})
 
 
 def request_restart(state: State) -> State:
     return replace(state, restart_requested=True)
+
+
+def note_failure(state: State, rejection: Rejection) -> State:
+    return replace(state, rejection=rejection)
 
 
 def forget_failure(state: State) -> State:
@@ -103,6 +108,7 @@ def close(state: State, wanted: Closure, run: float | None) -> State:
         worked_on = closure.waiting_for if closure.idle_work else []
         closure = replace(
             closure,
+            since=min(closure.since, wanted.since),
             reason=wanted.reason,
             declaration=wanted.declaration,
             waiting_for=sorted({*wanted.waiting_for, *worked_on}),
@@ -155,7 +161,7 @@ def pass_verification(state: State, foreign_changes: list[str], now: float) -> S
     waiting = replace(_at_rest(closure, None), waiting_for=foreign_changes, work_begun=False)
     return State(
         closure=waiting if foreign_changes else None,
-        cordon=state.cordon,
+        cordons=state.cordons,
         verified=closure.change,
         # The plans of runs that began before now are out of date.
         last_run=now,

@@ -45,6 +45,10 @@ class Declaration:
     selftest: SelftestSettings = field(default_factory=SelftestSettings)
     # The fingerprint of the variables that all this comes from.
     declared: str | None = None
+    # The same as release 0.2.0 would have stored it.
+    formerly_declared: str | None = None
+    # The problem codes whose refusal the administrator overrides.
+    accept: Sequence[str] = ()
 
     def covers(self, file_or_role: str) -> bool:
         return file_or_role in self.files or file_or_role in self.idle_steps

@@ -15,8 +15,9 @@ NEEDRESTART = Path("/etc/needrestart/conf.d/gpufleet-htcondor.conf")
 STATE_DIR = Path("/var/lib/gpufleet")
 STATE = STATE_DIR / "state.json"
 LOCK = STATE_DIR / "lock"
-# There from just before the cordon's files change until the startd has been told to read them.
-CORDON_UNLOADED = STATE_DIR / "cordon-unloaded"
+# There from just before the cordon's files change, or lost ones are put back, until the startd has read them.
+UNLOADED = STATE_DIR / "unloaded"
+CONFIG_COPIES = STATE_DIR / "config-copies.json"
 # Downloads and builds take long, and the health check must not wait for them. Never taken before LOCK.
 PACKAGE_LOCK = STATE_DIR / "package-lock"
 SELFTEST = STATE_DIR / "selftest.json"

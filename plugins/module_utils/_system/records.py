@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import json
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from .errors import Failure, Problem
+
+_COMMENT = "# On record: "
 
 
 @contextlib.contextmanager
@@ -23,6 +26,16 @@ def reading(path: Path, text: str, version: int, remedy: str) -> Iterator[dict[s
         yield stored
     except (ValueError, KeyError, TypeError) as error:
         raise Failure(Problem("state_damaged", f"{path} cannot be read ({error!r}).", remedy)) from error
+
+
+def as_comment(version: int, content: Mapping[str, Any]) -> str:
+    """For a configuration file, so that what it enforces outlasts the loss of the record itself."""
+    return f"{_COMMENT}{json.dumps({'version': version, **content})}\n"
+
+
+def commented_record(text: str) -> str | None:
+    found = re.search(rf"^{_COMMENT}(.*)", text, re.MULTILINE)
+    return found[1] if found else None
 
 
 def record_text(version: int, content: Mapping[str, Any]) -> str:

@@ -15,6 +15,8 @@ SEVERITY = {
     "gpu_ids_truncated": FAULT,
     "command_as_gpu_list": FAULT,
     "firewall_closed": FAULT,
+    "start_admits_no_job": FAULT,
+    "own_files_damaged": FAULT,
     "not_root": NOTE,
     "fixed_gpu_list": NOTE,
     "start_replaced": NOTE,

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ...module_utils._gpu.model import Device
+from ...module_utils._policy_trial.admission import is_accepted
 from ...module_utils._system.errors import Problem
 from . import causes, gates
 from .adoption import suggest
@@ -13,11 +15,15 @@ from .evidence import Evidence
 from .expectation import VARIABLE, Expectation
 from .findings import node_findings
 from .loading import clean, load
-from .model import EXPLAINED, FAULT, NO_GPU, OK, SEVERITIES, UNREACHABLE, WARNING, Finding, Gpu, Node
+from .model import EXPLAINED, FAULT, NO_GPU, NOTE, OK, SEVERITIES, UNREACHABLE, WARNING, Finding, Gpu, Node
 
 
 def judge_node(
-    host: str, result: Mapping[str, Any], expected: Expectation | None = None, bad_variables: Iterable[Problem] = ()
+    host: str,
+    result: Mapping[str, Any],
+    expected: Expectation | None = None,
+    bad_variables: Iterable[Problem] = (),
+    accept: Collection[str] = (),
 ) -> Node:
     """Whatever the result holds, the host gets an entry."""
     extra = [Finding.of(WARNING, problem) for problem in bad_variables]
@@ -40,7 +46,10 @@ def judge_node(
         if expected.surplus(devices) > 0:
             message = f"The node has {expected.surplus(devices)} GPU(s) that {VARIABLE} does not account for."
             extra.append(Finding(WARNING, "gpu_unexpected", message, "Correct the inventory."))
-    findings = _distinct([*(gpu.cause for gpu in gpus if gpu.cause), *node_findings(evidence, gpus), *extra])
+    found = [
+        replace(one, severity=NOTE) if is_accepted(one.code, accept) else one for one in node_findings(evidence, gpus)
+    ]
+    findings = _distinct([*(gpu.cause for gpu in gpus if gpu.cause), *found, *extra])
     closed = causes.closure(evidence) is not None
     return Node(
         host=host,

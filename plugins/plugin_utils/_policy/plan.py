@@ -166,7 +166,8 @@ def _fit_slots(
             policy.layout = plan_layout(settings, size, offer)
         elif any(settings[f"startd_gpu_{name}"] for name in ("layout", "reserve_cpus", "reserve_memory")):
             message = "NUM_CPUS, MEMORY or a NUM_SLOTS setting is no number, so the slots cannot be sized."
-            raise Failure(Problem("policy_does_not_fit", message, "Correct it; `condor_config_val -verbose` finds it."))
+            remedy = "Find it with `condor_config_val -verbose NUM_CPUS MEMORY NUM_SLOTS`, and correct it."
+            raise Failure(Problem("policy_does_not_fit", message, remedy))
     except Failure as failure:
         findings.gpu_blockers += failure.problems
     policy.guards_held_gpus = bool(policy.layout.kept_cpus or policy.layout.kept_memory)

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from ...module_utils._protocol.status import Claim
 from ...module_utils._system.clock import utc
 from .choice import BUDGET, CANARY, COLLECTOR, Choice, Node
+from .raw_lines import Reconfigs
 from .standing import ACTIVE, DONE, FAILED, OWED, UNREACHABLE, Standing
 
-CLOSING, WAITING, QUEUED = "closing", "waiting", "queued"
-_GROUPS = (DONE, CLOSING, WAITING, QUEUED, OWED, FAILED, UNREACHABLE)
+RECONFIGURING, CLOSING, WAITING, QUEUED = "reconfiguring", "closing", "waiting", "queued"
+_GROUPS = (DONE, RECONFIGURING, CLOSING, WAITING, QUEUED, OWED, FAILED, UNREACHABLE)
 # AWX keeps the figures of every run, so they stay small.
 _MOST_NAMED = 20
 _MOST_JOBS_NAMED = 3
@@ -32,11 +33,17 @@ class Overview:
     budget: int
     closed_elsewhere: int | None
     failures_elsewhere: Mapping[str, str]
-    choice: Choice | None
+    choice: Choice = field(default_factory=Choice)
+    reconfigs: Reconfigs = field(default_factory=Reconfigs)
+    is_limited: bool = False
+
+    @cached_property
+    def queue(self) -> dict[str, str]:
+        return {**self.reconfigs.queue, **self.choice.queue}
 
     @cached_property
     def groups(self) -> dict[str, list[str]]:
-        closing = set(self.choice.close if self.choice else ())
+        chosen = {**dict.fromkeys(self.choice.close, CLOSING), **dict.fromkeys(self.reconfigs.go, RECONFIGURING)}
         groups: dict[str, list[str]] = {group: [] for group in _GROUPS}
         for node in self.nodes:
             standing = self.standings[node.name]
@@ -44,9 +51,9 @@ class Overview:
                 OWED if (standing.superseded or standing.stopped) and standing.outcome == ACTIVE else standing.outcome
             )
             if group == ACTIVE:
-                group = WAITING if node.in_maintenance else CLOSING if node.name in closing else QUEUED
+                group = WAITING if node.in_maintenance else chosen.get(node.name, QUEUED)
             groups[group].append(node.name)
-        turns = {name: turn for turn, name in enumerate(self.choice.queue if self.choice else ())}
+        turns = {name: turn for turn, name in enumerate(self.queue)}
         groups[QUEUED].sort(key=lambda name: turns.get(name, len(turns)))
         return groups
 
@@ -58,24 +65,48 @@ class Overview:
     @cached_property
     def closed(self) -> int:
         closing = set(self.groups[CLOSING])
-        here = sum((node.unavailable or node.name in closing) and not node.new for node in self.nodes)
+        here = sum(node.uses_budget or (node.name in closing and not node.new) for node in self.nodes)
         return here + (self.closed_elsewhere or 0)
 
     def explain(self, obstacle: str) -> str:
         if obstacle == BUDGET:
-            return f"its turn: gpufleet_max_unavailable allows {self.budget} closed, and {self.closed} are"
+            return f"its turn. {self._why_no_room}"
         if obstacle == CANARY:
             return "the canary of its kind of hardware"
         if obstacle == COLLECTOR:
             return "the collector, which alone knows how many nodes outside this run are closed; or run without a limit"
         return f"the failure on {name_list(list(self.failures))} to be cleared"
 
+    @cached_property
+    def _why_no_room(self) -> str:
+        if not self.budget:
+            return "gpufleet_max_unavailable lets no node be closed. Raise it"
+        limit = f"Only {self.budget} node{'' if self.budget == 1 else 's'} may be closed"
+        outside = [node.name for node in self.nodes if node.uses_budget and not node.in_maintenance]
+        down = [
+            name for name in outside if self.standings[name].outcome == UNREACHABLE or not self.standings[name].running
+        ]
+        if down:
+            verb = "is" if len(down) == 1 else "are"
+            return (
+                f"{limit}, and {name_list(down)} {verb} down or unreachable. Repair that, "
+                "list it in gpufleet_known_down, or raise gpufleet_max_unavailable"
+            )
+        if outside:
+            remedy = "End that, or raise gpufleet_max_unavailable"
+            return f"{limit}, which includes the cordon or drain of {name_list(outside)}. {remedy}"
+        return f"{limit} at once"
+
     def lines(self, title: str, whole: bool) -> list[str]:
         groups, most = self.groups, len(self.nodes) if whole else _MOST_NAMED
         counts = ", ".join(f"{len(names)} {group}" for group, names in groups.items() if names) or "no GPU node"
         outside = f", {self.closed_elsewhere} of them outside this run" if self.closed_elsewhere else ""
         lines = [f"{title}: {counts}. Closed: {self.closed} of at most {self.budget}{outside}."]
-        canaries = self.choice.canaries if self.choice else []
+        canaries = self.choice.canaries
+        lines += [
+            f"Trying the new lines of startd_gpu_config on {name} as a canary."
+            for name in self.reconfigs.canaries[:most]
+        ]
         lines += [
             f"Closing {name}{' as a canary' * (name in canaries)}{self._jobs(name)}." for name in groups[CLOSING][:most]
         ]
@@ -85,27 +116,31 @@ class Overview:
         ]
         by_obstacle: dict[str | None, list[str]] = {}
         for name in groups[QUEUED]:
-            by_obstacle.setdefault(self.choice.queue.get(name) if self.choice else None, []).append(name)
+            by_obstacle.setdefault(self.queue.get(name), []).append(name)
         for obstacle, names in by_obstacle.items():
-            lines.append(
-                f"Queued{f', each waiting for {self.explain(obstacle)}' if obstacle else ''}: {name_list(names, most)}."
-            )
+            why = f" Each waits for {self.explain(obstacle)}." if obstacle else ""
+            lines.append(f"Queued: {name_list(names, most)}.{why}")
         lines += [
             f"{group.capitalize()}: {name_list(groups[group], most)}."
             for group in (OWED, FAILED, UNREACHABLE)
             if groups[group]
         ]
-        lines += [
-            f"[rollout_halted] No further node is closed, since the change failed on {name}: {reason} Remedy: "
-            f"Change the variables, run once with maintenance_retry=true, or cordon {name} to go on without it."
-            for name, reason in list(self.failures.items())[:_MOST_JOBS_NAMED]
-        ]
-        return lines
+        return lines + [self._halt(name, reason) for name, reason in list(self.failures.items())[:_MOST_JOBS_NAMED]]
+
+    def _halt(self, name: str, reason: str) -> str:
+        cause = f"No further node is closed, since the change failed on {name}: {reason.partition(' Remedy: ')[0]}"
+        remedy = f"Change the variables, run once with maintenance_retry=true, or cordon {name} to go on without it."
+        if name in self.standings or self.is_limited:
+            return f"[rollout_halted] {cause} Remedy: {remedy}"
+        return (
+            f"[halted_elsewhere] {cause} Remedy: That node is outside gpufleet_hosts, so clear its failure in a run "
+            "that has it. If it belongs to another fleet, set `gpufleet_accept: [halted_elsewhere]`."
+        )
 
     def stats(self) -> dict[str, Any]:
-        groups = {**self.groups, WAITING: self.groups[WAITING] + self.groups[CLOSING]}
+        groups = {**self.groups, WAITING: self.groups[WAITING] + self.groups[CLOSING] + self.groups[RECONFIGURING]}
         return {
-            **{group: len(names) for group, names in groups.items() if group != CLOSING},
+            **{group: len(names) for group, names in groups.items() if group not in (CLOSING, RECONFIGURING)},
             "closed": self.closed,
             "budget": self.budget,
             "halted": bool(self.failures),

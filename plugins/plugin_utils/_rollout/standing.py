@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ...module_utils._condor.config import RAW_SOURCE
 from ...module_utils._protocol.report import RESTART, Report
 from ...module_utils._protocol.status import RolloutStatus, Status
 from .._run.course import Course
@@ -20,6 +22,7 @@ _STILL_OWED = {
     "not_in_collector": "get into the collector",
     "gpus_differ": "advertise the GPUs that the node has",
     _GATE_SHUT: "pass the health check",
+    "start_admits_no_job": "admit jobs to its GPUs",
     "mig_index_unsafe": "apply the MIG layout",
 }
 LOST = "It was lost during its turn."
@@ -32,6 +35,12 @@ class Standing(RolloutStatus):
     kind: str = ""
     change: str = ""
     has_change: bool = False
+    fit: bool = True
+    # The new lines of startd_gpu_config that it waits for, or those that it runs on.
+    owes_lines: str | None = None
+    has_lines: str | None = None
+    known_down: bool = False
+    ignores_other_fleets: bool = False
     seen_in_pass: int | None = None
     max_unavailable: str | None = None
     evict_after: int | None = None
@@ -39,8 +48,12 @@ class Standing(RolloutStatus):
     says: list[str] = field(default_factory=list)
 
     @classmethod
-    def for_settings(cls, settings: Mapping[str, Any]) -> Standing:
-        return cls(max_unavailable=settings["gpufleet_max_unavailable"])
+    def for_settings(cls, settings: Mapping[str, Any], host: str) -> Standing:
+        return cls(
+            max_unavailable=settings["gpufleet_max_unavailable"],
+            known_down=host in (settings["gpufleet_known_down"] or ()),
+            ignores_other_fleets="halted_elsewhere" in (settings["gpufleet_accept"] or ()),
+        )
 
 
 def still_owed(course: Course, report: Report) -> list[str]:
@@ -65,8 +78,11 @@ def standing_of(course: Course, report: Report | None, before: Standing) -> Stan
     return replace(
         before,
         **vars(report.status),
-        outcome=ACTIVE if needs_turn else OWED if still_owed(course, report) else DONE,
-        has_change=report.cost != RESTART and not in_doubt,
+        outcome=ACTIVE if needs_turn or report.owes_raw_lines else OWED if still_owed(course, report) else DONE,
+        has_change=report.cost != RESTART and not report.owes_raw_lines and not in_doubt,
+        fit=report.fit,
+        owes_lines=report.raw_lines if report.owes_raw_lines else None,
+        has_lines=report.raw_lines if report.has_raw_lines else None,
         kind=course.kind,
         change=report.change,
         evict_after=course.evict_after,
@@ -84,20 +100,26 @@ def after_turn(standing: Standing, course: Course, report: Report | None, closed
 
 
 def after_failure(standing: Standing, status: Status | None, in_turn: bool, lines: list[str]) -> Standing:
-    """A node that fails in its turn halts this run, even if it could not note why."""
+    """A node that fails in its turn halts this run, even if it could not note why.
+
+    So does one that refuses a line of startd_gpu_config, since the others may only lack the jobs that show it wrong.
+    """
+    refusals = [line for line in lines if re.match(rf"\[\w+\] {RAW_SOURCE}, line", line)]
+    cause = next(iter(lines if in_turn else refusals), None)
     seen = replace(standing, **vars(status)) if status else replace(standing, running=False, failure=None)
-    return replace(seen, outcome=FAILED, failure=seen.failure or (lines[0] if in_turn else None), says=lines)
+    return replace(seen, outcome=FAILED, failure=seen.failure or cause, says=lines)
 
 
 def as_node(name: str, standing: Standing, in_this_pass: bool) -> Node:
     """A host of which nothing is known counts as closed."""
     closed = standing.closed_since or standing.cordon or standing.drain_reason
     serves = standing.running and not standing.no_slots and standing.outcome != UNREACHABLE
+    is_active = in_this_pass and standing.outcome == ACTIVE and not standing.superseded and not standing.stopped
     return Node(
         name=name,
         kind=standing.kind,
         change=standing.change,
-        owes=in_this_pass and standing.outcome == ACTIVE and not standing.superseded and not standing.stopped,
+        owes=is_active and not standing.owes_lines,
         unavailable=bool(closed) or not serves or standing.superseded,
         in_maintenance=bool(standing.closed_since),
         new=standing.new,
@@ -107,4 +129,8 @@ def as_node(name: str, standing: Standing, in_this_pass: bool) -> Node:
         # An administrator who cordons a failed node has taken it in hand.
         failed=bool(standing.failure) and not standing.cordon,
         vouches_for=standing.verified if standing.has_change and not standing.failure else None,
+        fit=standing.fit,
+        excused=standing.known_down and not serves and not standing.closed_since,
+        owes_lines=standing.owes_lines if is_active else None,
+        has_lines=standing.has_lines if serves and not standing.failure else None,
     )

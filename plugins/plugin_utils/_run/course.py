@@ -14,7 +14,7 @@ from ...module_utils._system.errors import Problem
 from .._components.plan import RolePlan, reboot_obstacle
 from .._components.registry import COMPONENTS
 from .._settings.durations import EVICT_AFTER, describe_durations
-from .._settings.fingerprint import variable_fingerprint
+from .._settings.fingerprint import former_fingerprint, variable_fingerprint
 from .._settings.variables import variable_specs
 from .platform_support import release_problem
 
@@ -110,6 +110,8 @@ def plan_course(
                 settings["gpufleet_selftest"], settings["selftest_user"], settings["selftest_timeout"]
             ),
             declared=variable_fingerprint(settings),
+            formerly_declared=former_fingerprint(settings),
+            accept=settings.get("gpufleet_accept") or [],
         ),
     )
 

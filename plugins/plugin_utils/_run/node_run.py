@@ -8,6 +8,7 @@ from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure
 
+from ...module_utils._maintenance.restoration import DAMAGED
 from ...module_utils._protocol.observation import Observation
 from ...module_utils._protocol.report import RESTART, Report
 from ...module_utils._protocol.status import RolloutStatus, Status
@@ -58,8 +59,7 @@ class NodeRun:
 
     def plan(self, remote: Remote, secret: Secrets) -> None:
         """Observes the node, lets each component plan, and has the node say what that would cost."""
-        answer = remote.call("node_info", what_to_observe(taking_part(self.roles), self.settings))
-        node = from_data(Observation, answer["node"])
+        node = self._observation(remote)
         self.began = self.began or node.now
         # Should a plan fail, the rollback needs the declaration that it undoes.
         if (bare := plan_course(node, {}, self.gpus_only, self.settings)).pass_over:
@@ -79,6 +79,13 @@ class NodeRun:
         report = from_data(Report, remote.preview("node_removal", self._removal("remove"))["plan"])
         self.began = report.status.now
         self.report = replace(report, applies_now=bool(report.changes) and report.cost != RESTART)
+
+    def load_raw_lines(self, remote: Remote) -> None:
+        """The rollout lets the node have the new lines of startd_gpu_config."""
+        self.progress = replace(self.progress, has_leave=True)
+        # A host that is lost has no later word.
+        self.standing = replace(self.standing, failure=LOST)
+        self.call(remote, sequence.CONFIGURE)
 
     def begin_turn(self) -> None:
         self.progress, self.next = Progress(in_turn=True), sequence.CLOSE
@@ -139,7 +146,8 @@ class NodeRun:
         only_plans = remote.check_mode and not progress.error
         self.next = None if only_plans else sequence.next_action(progress, self.course, self.report)
         if self.next == sequence.FAIL:
-            self.standing = after_failure(self.standing, _status(remote), progress.in_turn, self.failure_lines)
+            halts = progress.in_turn or progress.has_leave
+            self.standing = after_failure(self.standing, _status(remote), halts, self.failure_lines)
         elif self.next is None and progress.in_turn:
             closed = progress.working or progress.yes
             self.standing = after_turn(self.standing, self.course, self.report, closed, progress.working)
@@ -150,6 +158,20 @@ class NodeRun:
     @property
     def failure_lines(self) -> list[str]:
         return list(dict.fromkeys([*(self.progress.error or "").splitlines(), *self.outcome]))
+
+    def _observation(self, remote: Remote) -> Observation:
+        options = what_to_observe(taking_part(self.roles), self.settings)
+        try:
+            answer = remote.call("node_info", options)
+        except CallError as error:
+            if remote.check_mode or DAMAGED not in (found["code"] for found in error.answer.get("problems", ())):
+                raise
+            remote.call(
+                "startd_config", {"restore": True, "declaration": {"accept": self.settings["gpufleet_accept"] or []}}
+            )
+            remote.result["warnings"].append(f"Put back. {error.answer['problems'][0]['message']}")
+            answer = remote.call("node_info", options)
+        return from_data(Observation, answer["node"])
 
     def _keep_report(self, answer: dict[str, Any]) -> None:
         self.report = answer["plan"] and from_data(Report, answer["plan"])
@@ -166,6 +188,7 @@ class NodeRun:
             "restart": self.settings["maintenance_restart"],
             "retry": self.settings["maintenance_retry"],
             "rehearse": self.course.can_rehearse,
+            "raw_lines": self.progress.has_leave,
         }
 
     def _removal(self, step: str) -> dict[str, Any]:

@@ -34,6 +34,8 @@ class Progress:
     error: str | None = None
     # The rollback has failed too.
     stuck: bool = False
+    # The rollout lets the open node have the new lines of startd_gpu_config.
+    has_leave: bool = False
 
     @property
     def last(self) -> str | None:

@@ -9,6 +9,8 @@ from ...module_utils._protocol.report import NONE, RESTART, Report
 from ...module_utils._protocol.status import Claim
 from ...module_utils._system.clock import utc
 from ...module_utils._system.errors import Problem
+from .._audit.findings import SEVERITY
+from .._audit.model import NOTE
 from .._rollout.progress import describe_job
 from .._rollout.standing import DONE, Standing, still_owed
 from .course import Course
@@ -31,8 +33,9 @@ class Result:
 
 
 def is_quiet(course: Course, report: Report | None, standing: Standing) -> bool:
-    """Whether the run's summary can say all that there is to say of the node."""
-    has_news = course.problems or (report and report.problems) or standing.cordon or standing.drain_reason
+    """Whether the run's summary can say all that there is to say of the node, as it can of the audit's mere notes."""
+    problems = [*course.problems, *(report.problems if report else ())]
+    has_news = any(SEVERITY.get(found.code) != NOTE for found in problems) or standing.cordon or standing.drain_reason
     return bool(course.pass_over) or (standing.outcome == DONE and not has_news)
 
 
@@ -59,6 +62,8 @@ def describe_plan(course: Course, report: Report | None, rewrites_files: bool) -
     return [
         head if steps or course.owed else f"{head} Nothing to change.",
         *_bullets(steps),
+        *(["The new lines of startd_gpu_config go to one canary first."] if report.owes_raw_lines else []),
+        *report.effects,
         *_slots(report),
         *(course.details if steps else []),
         *_not_done(course),
@@ -92,7 +97,7 @@ def for_summary(course: Course, report: Report | None, result: Result, quiet: bo
     if course.pass_over:
         return [course.pass_over]
     if quiet:
-        return [describe_plan(course, report, False)[0], result.summary[0], *course.notes]
+        return [describe_plan(course, report, False)[0], result.summary[0], *course.notes, *_warnings(result.problems)]
     owed = [f"Still owed: {'; '.join(result.owed)}."] if result.owed else []
     return [*owed, *course.notes, *_warnings(result.problems)]
 

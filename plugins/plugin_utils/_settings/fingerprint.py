@@ -6,8 +6,9 @@ would be closed for that change again.
 
 from __future__ import annotations
 
+import functools
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from ...module_utils._system.files import digest
@@ -15,7 +16,7 @@ from .variables import check_variables, variable_specs
 
 # These say how a run goes about its work, and not what a node is to be.
 _OF_THE_RUN = re.compile(
-    r"gpufleet_(hosts|roles|wait|max_unavailable|evict_after|backfill|reason|gpu|report_dir)|maintenance_\w+"
+    r"gpufleet_(?!allow_reboot$|install_packages$|selftest$)\w+|(maintenance|audit)_\w+|selftest_runtimes"
 )
 # Release 0.2.0 counted these whatever their values. Never add one: the others count once they leave their default.
 _NAMES_IN_0_2_0 = """
@@ -46,13 +47,28 @@ _DEFAULTS_IN_0_2_0 = {"container_runtime_engines": ["apptainer"]}
 
 
 def variable_fingerprint(settings: Mapping[str, Any]) -> str:
-    defaults = check_variables((), settings.__getitem__, only=variable_specs())
+    """Changes only with a variable that says what the node is to be, since only such a one may clear a failure."""
+    return _fingerprint(settings, [name for name in settings if _OF_THE_RUN.fullmatch(name)])
+
+
+def former_fingerprint(settings: Mapping[str, Any]) -> str:
+    """What release 0.2.0 stored, which also counted the audit's variables."""
+    return _fingerprint(
+        settings, [name for name in settings if _OF_THE_RUN.fullmatch(name) and name not in _ALWAYS_COUNTED]
+    )
+
+
+@functools.cache
+def _defaults() -> dict[str, Any]:
+    return check_variables((), str, only=variable_specs())
+
+
+def _fingerprint(settings: Mapping[str, Any], ignored: Collection[str]) -> str:
+    defaults = _defaults()
     counted = {}
     for name, value in settings.items():
-        if _OF_THE_RUN.fullmatch(name):
-            continue
-        if value != defaults[name]:
+        if name not in ignored and value != defaults[name]:
             counted[name] = value
         elif name in _ALWAYS_COUNTED:
-            counted[name] = _DEFAULTS_IN_0_2_0.get(name, value)
+            counted[name] = _DEFAULTS_IN_0_2_0.get(name, defaults[name])
     return digest(counted)

@@ -13,7 +13,7 @@ from ansible.module_utils.common.yaml import yaml_load
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from ...module_utils._system.errors import Failure, Problem
-from .durations import DURATIONS, EVICT_AFTER, NEVER, typed_duration
+from .durations import DURATIONS, EVICT_AFTER, IN_SECONDS, NEVER, typed_duration
 from .lists import split_items
 from .rules import broken_rules
 from .yaml_numbers import misread_numbers
@@ -110,7 +110,8 @@ def _prefixes() -> tuple[str, ...]:
 def _mistyped(name: str, given: Any, spec: Mapping[str, Any]) -> Problem:
     shown = "" if spec.get("no_log") else f", not {given!r}"
     if name in DURATIONS:
-        remedy = f"Give seconds, or a time like 90, 30m, 8h or 3d{f', or {NEVER}' if name == EVICT_AFTER else ''}."
+        examples = "90 or 5m" if name in IN_SECONDS else "90, 30m, 8h or 3d"
+        remedy = f"Give seconds, or a time like {examples}{f', or {NEVER}' if name == EVICT_AFTER else ''}."
         return bad_variable(name, f"must be a length of time{shown}", remedy)
     kind = f"one of {', '.join(spec['choices'])}" if "choices" in spec else _KINDS[spec["type"]]
     return bad_variable(name, f"must be {kind}{shown}", "Correct it in the inventory or survey.")

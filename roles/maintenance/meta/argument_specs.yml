@@ -31,6 +31,15 @@ argument_specs:
             in O(gpufleet_hosts), whatever the limit, and is rounded down to no less than one node.
         type: str
         default: 10%
+      gpufleet_known_down:
+        description: Hosts that are known to be down, by their inventory names. While they are, they do not use the budget.
+        type: list
+        elements: str
+      gpufleet_accept:
+        description: The problem codes whose refusal you override, because you mean the change.
+        type: list
+        elements: str
+        choices: [policy_harms_jobs, start_admits_no_job, rehearsal_failed, halted_elsewhere]
       gpufleet_allow_reboot:
         description: Whether a closed and idle node may be rebooted. Otherwise a change that needs it is reported as owed.
         type: bool
@@ -47,6 +56,9 @@ argument_specs:
         default: false
       gpufleet_reason:
         description: Why the C(cordon) or C(gpu_offline) playbook is run, in one line. It shows in the machine ad.
+        type: str
+      gpufleet_cordon_name:
+        description: Which cordon the C(cordon) or C(uncordon) playbook means. A node stays closed until each is lifted.
         type: str
       gpufleet_gpu:
         description: The GPU for the C(gpu_offline) or C(gpu_online) playbook, by short id, UUID or PCI address.

@@ -24,6 +24,11 @@
   run_once: true
   when: not ansible_check_mode
 
+- name: Load the new lines of startd_gpu_config
+  gpufleet.htcondor.node_step:
+    step: reconfigure
+  register: __maintenance
+
 - name: Give the node its turn
   ansible.builtin.include_tasks: "{{ __maintenance.phase or 'turn' }}.yml"
   when: __maintenance.phase is not none or inventory_hostname in __maintenance_orders.act

@@ -5,7 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.fingerprint import variable_fingerprint
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.fingerprint import (
+    former_fingerprint,
+    variable_fingerprint,
+)
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import check_variables
 
 FAILED_NODE = Path(__file__).parent / "releases/0.2.0/nodes/failed"
@@ -37,3 +40,25 @@ def test_the_same_wishes_have_the_same_fingerprint(changes):
 )
 def test_any_other_wish_makes_it_another_change(changes):
     assert fingerprint(**changes) != REJECTED
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"gpufleet_report_host": "www", "gpufleet_report_host_dir": "/srv/audit"},
+        {"gpufleet_expected_gpus": 8},
+        {"audit_probe_timeout": 5},
+        {"gpufleet_accept": ["halted_elsewhere"], "gpufleet_known_down": ["gpu07"]},
+    ],
+    ids=str,
+)
+def test_a_variable_that_changes_no_node_clears_no_failure(changes):
+    assert fingerprint(**changes) == REJECTED
+
+
+def test_a_failure_that_0_2_0_stored_beside_such_a_variable_is_known_too():
+    def former(**changes):
+        variables = {**VARIABLES, **changes}
+        return former_fingerprint(check_variables(variables, variables.get))
+
+    assert former(gpufleet_accept=["halted_elsewhere"]) == REJECTED != former(audit_probe_timeout=5)

@@ -6,7 +6,6 @@ import pytest
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.classad import parse_json_ads
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.config import config_literal, read_config
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.policy import policy_problems
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.tools import run_tool
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.traps import find_traps
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.version import installed_version
@@ -64,20 +63,6 @@ def test_a_trap_is_reported_with_its_line(condor_config, line, code):
 def test_the_stock_setup_has_no_trap(condor_config):
     condor_config("use feature : GPUs\nMACHINE_RESOURCE_NAMES = gpus, Tapes\n")
     assert find_traps(read_config()) == []
-
-
-def test_a_policy_that_is_no_expression_is_found(condor_config):
-    condor_config('use policy : desktop\nRANK = Owner == "a\\b"\nSLOT_TYPE_2_START = true # open\n')
-    (problem,) = policy_problems(read_config())
-    assert "SLOT_TYPE_2_START" in problem.message
-
-
-def test_a_number_that_would_stop_the_startd_is_found(condor_config):
-    condor_config("MINUTE = 60\nUPDATE_INTERVAL = 5 min\nPOLLING_INTERVAL = $(MINUTE) / 2.0\nMATCH_TIMEOUT = long\n")
-    assert [problem.message.split("`")[1] for problem in policy_problems(read_config())] == [
-        "MATCH_TIMEOUT = long",
-        "UPDATE_INTERVAL = 5 min",
-    ]
 
 
 def test_any_one_line_of_text_survives_the_config_and_classad_parsers(condor_config):

@@ -17,7 +17,13 @@ from types import SimpleNamespace
 import pytest
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._components import registry
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor import config, daemons, guard, policy, startd
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor import (
+    config,
+    daemons,
+    evaluation,
+    guard,
+    startd,
+)
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.classad import format_ad, split_list
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.tools import run_tool
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu.model import Device, GpuReport
@@ -31,7 +37,9 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance imp
     steps,
     transitions,
 )
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._policy_trial import snapshot
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._protocol.declaration import Declaration
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._rehearsal import value_types
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._selftest import selftest
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._selftest.selftest_record import SelftestResult
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system import paths, polling
@@ -56,6 +64,7 @@ class Machine:
     now: float = 1_800_000_000
     pid: int | None = None
     # The startd's configuration at its last reconfig, and what it took in at its start.
+    # It dies when it loads a value for FATAL.
     loaded: dict = field(default_factory=dict)
     started: dict = field(default_factory=dict)
     deaf: bool = False
@@ -79,10 +88,15 @@ class Node:
 
     # What a run does.
 
-    def declare(self, cpus=4, step=None, declared=None):
+    def declare(self, cpus=4, step=None, declared=None, raw=None):
         text = f"MACHINE_RESOURCE_INVENTORY_GPUs = {paths.GUARD} discovery\nNUM_CPUS = {cpus}\n"
         idle_steps = {"nvidia_driver": [step] if step else []}
-        return Declaration({"startd.conf": text}, {}, idle_steps, declared=declared or f"{cpus} {step and step.id}")
+        return Declaration(
+            {"startd.conf": text, "extra.conf": raw},
+            {},
+            idle_steps,
+            declared=declared or f"{cpus} {step and step.id} {raw}",
+        )
 
     def close(self, declaration, run=None, **given):
         terms = steps.Closing(**{"restart": False, "evict_after": None, "backfill": False, "due": False, **given})
@@ -191,6 +205,8 @@ class Node:
             self.note("reconfig")
             if not self.machine.deaf:
                 self.machine.loaded = {found.knob: found.value for found in config.read_config()}
+            if self.machine.loaded.get("FATAL"):
+                self.machine.pid, self.machine.jobs = None, []
             return
         self.note("stop")
         assert not self.machine.jobs, "A job was killed."
@@ -210,6 +226,10 @@ class Node:
         machine = self.machine
         if not machine.pid:
             return Outcome(1)
+        if "-snapshot" in command:
+            return Outcome(0)
+        if "-dump" in command:
+            return Outcome(0, "".join(f"{k} = x\n # at: x\n # expanded: {v}\n" for k, v in machine.loaded.items()))
         if "-direct" not in command:
             return Outcome(0, "slot1@gpu1\n")
         shared = {**self._attributes(), "SlotID": 1, "Start": f"/Expr({machine.loaded['START']})/"}
@@ -310,6 +330,7 @@ def _imitate(monkeypatch, node):
         (daemons, "_signal", node.signal),
         (daemons, "run_tool", node.daemon_tool),
         (startd, "ask_pool", node.condor_status),
+        (snapshot, "ask_pool", node.condor_status),
         (assessment, "survey", node.hardware),
         (recovery, "survey", node.hardware),
         (guard, "take_inventory", lambda *_given: guard.Inventory(guard.OK)),
@@ -346,4 +367,5 @@ def _remember_answers(monkeypatch):
     remember(config, "run_tool", installed)
     remember(config, "parse_dump", hash)
     remember(staging, "_read_staged", lambda files: (files, files_in(paths.CONFIG_D)))
-    remember(policy, "_is_expression", str)
+    remember(evaluation, "run_tool", lambda *argv: argv if "-constraint" in argv else None)
+    remember(value_types, "run_tool", lambda *argv: argv)

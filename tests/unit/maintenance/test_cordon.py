@@ -91,3 +91,29 @@ def test_a_second_try_lifts_it_wherever_the_first_dies(node):
     for count in node.each_death(lambda: set_cordon(None, False)):
         set_cordon(None, False)
         assert node.evaluate("START"), count
+
+
+def test_cordons_stack_and_each_is_lifted_by_its_name(node):
+    set_cordon("bad DIMM", False, "Hardware ")
+    set_cordon("patch day", False)
+    assert node.evaluate("GPUFLEETCORDONED")
+    assert state.load().cordon.reason == "patch day; hardware: bad DIMM"
+
+    said = set_cordon(None, False)["summary"]
+    assert said[0].endswith("It said: patch day")
+    assert (said[1], node.evaluate("START")) == ("Cordoned: hardware: bad DIMM", False)
+    assert "no unnamed cordon" in set_cordon(None, False)["summary"][0]
+    set_cordon(None, False, "hardware")
+    assert node.evaluate("START")
+
+
+def test_replacing_a_cordon_says_what_it_said(node):
+    set_cordon("bad DIMM", False)
+    assert set_cordon("patch day", False)["summary"][0].endswith("It said: bad DIMM")
+    assert set_cordon("patch day", False)["summary"] == ["Cordoned: patch day"]
+
+
+def test_a_name_that_could_be_more_than_text_is_refused(node):
+    with pytest.raises(Failure, match="gpufleet_cordon_name"):
+        set_cordon("fans", False, "$(X)")
+    assert node.events == []

@@ -114,10 +114,10 @@ def test_a_change_can_be_withdrawn_wherever_a_run_dies(node):
 
 def test_modules_return_the_keys_that_they_always_have(node):
     report = {"cost", "changes", "foreign_changes", "closed", "change", "undoing", "drain_reason", "jobs", "status"}
-    report |= {"advertised", "expected", "problems"}
+    report |= {"advertised", "expected", "problems", "fit", "raw_lines", "has_raw_lines", "owes_raw_lines"}
     wanted = node.declare(step=DRIVER)
     plan = steps.configure(wanted, Wishes(), False)["plan"]
-    assert plan.keys() == report | {"applies_now", "slots"}
+    assert plan.keys() == report | {"applies_now", "slots", "effects"}
     assert plan["changes"] == [{"cost": "restart", "what": DRIVER.text}]
     assert steps.reopen(wanted, None, False)["plan"].keys() == report
     assert restart.restart(wanted, None, 0, False)["plan"].keys() == report

@@ -44,6 +44,7 @@ ARGUMENTS = {
     "set_cordon": ("fans", 30),
     "lift_cordon": (),
     "request_restart": (),
+    "note_failure": (REJECTION,),
     "forget_failure": (),
     "close": (LATER, 30),
     "note_faults": ({},),
@@ -68,6 +69,7 @@ GRID = """
 set_cordon                                .        .           .           .           .        .           .
 lift_cordon                               .        .           .           .           .        .           .
 request_restart                           .        .           .           .           .        .           .
+note_failure                              .        .           .           .           .        .           .
 forget_failure                            .        .           .           .           .        .           .
 close                                     waiting  .           .           .           .        .           .
 note_faults                               -        .           .           .           .        .           .
@@ -172,8 +174,10 @@ def test_the_first_baseline_and_the_first_way_back_stand():
 
 
 def test_verification_forgets_all_but_the_administrators_cordon():
-    before = replace(EXAMPLES["restarting"], rejection=REJECTION, cordon=Cordon(1, "fans"), restart_requested=True)
-    assert transitions.pass_verification(before, [], 30) == State(cordon=before.cordon, verified="c1", last_run=30)
+    before = replace(
+        EXAMPLES["restarting"], rejection=REJECTION, cordons={"": Cordon(1, "fans")}, restart_requested=True
+    )
+    assert transitions.pass_verification(before, [], 30) == State(cordons=before.cordons, verified="c1", last_run=30)
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,7 @@ def records(tmp_path, monkeypatch):
 
 
 def test_a_cordon_and_an_offline_gpu_each_stop_it_unless_no_startd_would_run():
-    cordoned = State(cordon=Cordon(0, "New fans"))
+    cordoned = State(cordons={"": Cordon(0, "New fans")})
     cordon, gpu = removal_rules.returns_to_service(cordoned, CARDS, config())
     assert "New fans" in cordon.message
     assert f"GPU-c659279d {UUID}" in gpu.remedy

@@ -26,7 +26,8 @@ VERSION_2 = """{"version": 2,
 
 def test_version_2_opens_whole():
     stored = json.loads(VERSION_2)
-    stored["closure"] |= {"backfill": None, "backfill_since": 0, "listed_by": None}
+    stored["closure"] |= {"backfill": None, "backfill_since": 0, "listed_by": None, "admitted": False}
+    stored["cordons"] = {"": stored.pop("cordon")}
     assert {"version": 2, **dataclasses.asdict(state.parse(VERSION_2))} == stored
 
 
@@ -34,7 +35,8 @@ def test_version_3_opens_whole():
     stored = {**json.loads(VERSION_2), "version": 3}
     stored["closure"] |= {"backfill": "open", "backfill_since": 1798199002}
     read = state.parse(json.dumps(stored))
-    stored["closure"]["listed_by"] = None
+    stored["closure"] |= {"listed_by": None, "admitted": False}
+    stored["cordons"] = {"": stored.pop("cordon")}
     assert {"version": 3, **dataclasses.asdict(read)} == stored
 
 

@@ -7,11 +7,11 @@ import pytest
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.classad import format_ad
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.config import Config, read_config
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.negotiator import Preemption
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.policy import policy_problems
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.tools import run_tool
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._health.gpu_record import Card
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._inspect import policy_report
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._protocol.observation import HTCondor
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._rehearsal import rehearsal
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.startd_gpu import (
     StartdGpuPlan,
     plan_startd_gpu,
@@ -64,7 +64,7 @@ def apply(condor_config):
         text = render("startd_gpu", "startd.conf", plan)
         condor_config(SIZE + site + text + DATES)
         config = read_config()
-        assert policy_problems(config) == []
+        assert rehearsal.problems(config) == []
         return Applied(plan, config, text)
 
     return run

@@ -8,8 +8,9 @@ import pytest
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.config import read_config
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.evaluation import evaluate
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.policy import forms_in, policy_problems
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.policy import forms_in
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._health.health_verdict import OK, Verdict, as_of
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._rehearsal import rehearsal
 
 SITE = 'START = false\nSTARTD.START = TARGET.Owner =!= "eve"\nSLOT_TYPE_1_START @=end\n  true // ours\n@end\n'
 NOW = int(time.time())
@@ -88,4 +89,4 @@ def test_every_form_of_start_is_wrapped_and_stays_valid(apply, condor_config, la
     condor_config(later + node.text)
     config = read_config()
     assert all("GPUFleetHealthValidUntil" in config.value(knob) for knob in forms_in(config, "START"))
-    assert policy_problems(config) == []
+    assert rehearsal.problems(config) == []

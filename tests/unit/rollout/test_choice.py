@@ -18,10 +18,11 @@ SEEDS = range(1500)
 
 def random_node(name, dice):
     kind, jobs = dice.choice("abc"), tuple(dice.uniform(0, 500_000) for _job in range(dice.choice([0, 0, 1, 3, 8])))
-    owing = Node(name, kind, "new", owes=True, job_ages=jobs)
+    change, fit = dice.choice(["new", "new", "new", "other layout"]), dice.random() < 0.85
+    owing = Node(name, kind, change, owes=True, job_ages=jobs, fit=fit)
     states = {
         owing: 10,
-        Node(name, kind, job_ages=jobs, vouches_for="new"): 1,
+        Node(name, kind, job_ages=jobs, vouches_for=change, fit=fit): 1,
         Node(name, kind, job_ages=jobs, vouches_for="older"): 1,
         dataclasses.replace(owing, unavailable=True, in_maintenance=True): 1.5,
         dataclasses.replace(owing, unavailable=True, in_maintenance=True, committed=True, job_ages=()): 0.3,
@@ -29,9 +30,15 @@ def random_node(name, dice):
         dataclasses.replace(owing, unavailable=True, draining=True): 0.4,
         dataclasses.replace(owing, unavailable=True, new=True, committed=True, job_ages=()): 1,
         Node(name, unavailable=True): 0.4,  # unreachable
+        Node(name, unavailable=True, excused=True): 0.3,
         Node(name, kind, failed=True): 0.2,
     }
     return dice.choices(list(states), list(states.values()))[0]
+
+
+def counts_for(witness, change, node):
+    is_at_work = witness.committed and not witness.new
+    return (witness.kind, change) == (node.kind, node.change) and (witness.fit or is_at_work or not node.fit)
 
 
 @dataclasses.dataclass
@@ -43,17 +50,20 @@ class Case:
     def __post_init__(self):
         self.choice = choose(list(self.nodes.values()), self.budget, self.elsewhere)
         self.taken_out = [self.nodes[name] for name in self.choice.close if not self.nodes[name].unavailable]
-        self.closed_before = sum(node.unavailable and not node.new for node in self.nodes.values()) + (
-            self.elsewhere.closed or 0
-        )
+        self.closed_before = sum(
+            node.unavailable and not (node.new or node.excused) for node in self.nodes.values()
+        ) + (self.elsewhere.closed or 0)
         self.halted = self.elsewhere.failed or any(node.failed for node in self.nodes.values())
 
     def is_proven(self, node):
-        return any(other.kind == node.kind and other.vouches_for == node.change for other in self.nodes.values())
+        return any(counts_for(other, other.vouches_for, node) for other in self.nodes.values())
 
-    def on_trial(self, kind):
+    def on_trial(self, waiting):
+        """The closed nodes whose success would be proof for that one."""
         closed = [node for node in self.nodes.values() if node.in_maintenance or node.name in self.choice.close]
-        return [node for node in closed if node.kind == kind and not node.new and not node.draining]
+        return [
+            node for node in closed if counts_for(node, node.change, waiting) and not node.new and not node.draining
+        ]
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +90,7 @@ def test_the_window_is_refilled_unless_a_rule_forbids_it(cases):
         for name in case.choice.queue:
             node = case.nodes[name]
             assert not case.is_proven(node)
-            assert case.on_trial(node.kind)
+            assert any(canary.is_idle or not node.is_idle for canary in case.on_trial(node))
 
 
 def test_every_node_that_owes_is_closed_or_told_what_it_waits_for(cases):
@@ -99,12 +109,13 @@ def test_new_nodes_always_go_at_once(cases):
         assert new <= set(case.choice.close) & set(case.choice.work)
 
 
-def test_one_canary_of_a_kind_is_closed_and_one_gets_the_change(cases):
+def test_a_second_canary_is_closed_only_to_relieve_a_busy_one_and_one_gets_the_change(cases):
     for case in cases:
         for node in case.taken_out:
-            assert case.is_proven(node) or case.on_trial(node.kind) == [node]
+            others = [other for other in case.on_trial(node) if other != node and other.fit == node.fit]
+            assert case.is_proven(node) or all(node.is_idle and not other.is_idle for other in others)
         tried = [case.nodes[name] for name in case.choice.work]
-        first_tries = Counter(node.kind for node in tried if not case.is_proven(node) and not node.committed)
+        first_tries = Counter(node.trial for node in tried if not case.is_proven(node) and not node.committed)
         assert set(first_tries.values()) <= (set() if case.halted else {1})
 
 
@@ -112,14 +123,27 @@ def test_canaries_get_the_budget_before_other_nodes(cases):
     for case in cases:
         if any(case.is_proven(node) for node in case.taken_out):
             assert all(
-                case.is_proven(case.nodes[name]) or case.on_trial(case.nodes[name].kind) for name in case.choice.queue
+                case.is_proven(case.nodes[name]) or case.on_trial(case.nodes[name]) for name in case.choice.queue
             )
 
 
 def test_an_idle_node_never_waits_behind_a_busy_one_of_its_kind(cases):
     for case in cases:
-        busy_kinds = {node.kind for node in case.taken_out if node.job_ages}
-        assert not any(case.nodes[name].is_idle and case.nodes[name].kind in busy_kinds for name in case.choice.queue)
+        busy = {node.trial for node in case.taken_out if node.job_ages}
+        assert not any(case.nodes[name].is_idle and case.nodes[name].trial in busy for name in case.choice.queue)
+
+
+def test_a_node_waits_only_for_a_canary_whose_proof_will_count(cases):
+    waiting = [(case, name) for case in cases for name, obstacle in case.choice.queue.items() if obstacle == "canary"]
+    assert waiting
+    assert all(case.on_trial(case.nodes[name]) for case, name in waiting)
+
+
+def test_a_node_without_a_working_gpu_proves_nothing():
+    sick = Node("sick", "a", vouches_for="new", fit=False)
+    others = [Node(name, "a", "new", owes=True) for name in ("n1", "n2")]
+    assert choose([sick, *others], 5, Elsewhere()).queue == {"n2": "canary"}
+    assert choose([dataclasses.replace(sick, fit=True), *others], 5, Elsewhere()).work == ["n1", "n2"]
 
 
 def test_only_a_closed_node_without_jobs_or_a_drain_is_worked_on(cases):
@@ -139,7 +163,9 @@ def test_the_order_of_the_inventory_does_not_matter(cases):
 def test_a_whole_rollout_ends_within_the_budget(seed):
     dice = random.Random(seed)
     nodes = {
-        f"n{n}": Node(f"n{n}", dice.choice("abc"), "new", owes=True, job_ages=(1,) * dice.randint(0, 4))
+        f"n{n}": Node(
+            f"n{n}", dice.choice("abc"), dice.choice("xy"), owes=True, job_ages=(1,) * dice.randint(0, 4), fit=n % 7 > 0
+        )
         for n in range(30)
     }
     budget = dice.randint(1, 6)
@@ -150,15 +176,24 @@ def test_a_whole_rollout_ends_within_the_budget(seed):
         assert sum(node.unavailable for node in nodes.values()) <= budget
         for name, node in nodes.items():
             if name in choice.work:
-                nodes[name] = Node(name, node.kind, vouches_for="new")
+                nodes[name] = Node(name, node.kind, vouches_for=node.change, fit=node.fit)
             elif node.in_maintenance and dice.random() < 0.5:
                 nodes[name] = dataclasses.replace(node, job_ages=node.job_ages[1:])
-    assert {node.vouches_for for node in nodes.values()} == {"new"}
+    assert all(node.vouches_for for node in nodes.values())
 
 
 @pytest.mark.parametrize(
     ("setting", "size", "budget"),
-    [("10%", 4, 1), ("10%", 29, 2), ("10%", 2000, 200), ("29%", 100, 29), ("2.5%", 200, 5), ("3", 2, 3), ("0", 9, 0)],
+    [
+        ("10%", 4, 1),
+        ("10%", 29, 2),
+        ("10%", 2000, 200),
+        ("29%", 100, 29),
+        ("2.5%", 200, 5),
+        ("3", 2, 3),
+        ("0", 9, 0),
+        ("0%", 9, 0),
+    ],
 )
 def test_a_share_is_rounded_down_to_at_least_one_node(setting, size, budget):
     assert budget_of(setting, size) == budget

@@ -1,8 +1,10 @@
 """From what hosts report to the orders and the words of a pass."""
 
+import dataclasses
+
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._data import from_data
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._rollout import passes
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._rollout.standing import Standing
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._rollout.standing import Standing, after_failure
 
 NOW = 1_798_200_000
 JOB = {"job_id": "41.0", "owner": "alice", "slot": "slot1_1@a", "started_at": NOW - 7200, "gpus": []}
@@ -45,7 +47,7 @@ def test_unreachable_cordoned_and_draining_hosts_use_the_budget():
     ):
         given = orders({"a": host(), "b": host(jobs=[]), "c": done(), "d": other})
         assert given.act == {"b": True}
-        assert "allows 2 closed, and 2 are" in given.queue["a"]
+        assert "Only 2 nodes may be closed" in given.queue["a"]
 
 
 def test_a_share_is_of_the_whole_fleet_less_the_hosts_without_gpus():
@@ -101,7 +103,7 @@ def test_a_preview_names_every_host_and_orders_nothing():
     assert (plan.act, plan.again) == ({}, False)
     assert plan.lines[1].startswith("Closing gpu00 as a canary; it waits for job 41.0")
     assert all(name in " ".join(plan.lines) for name in hosts)
-    assert orders(hosts).lines[-1].endswith("and 9 more.")
+    assert "and 9 more." in orders(hosts).lines[-1]
 
 
 def test_a_canary_that_is_lost_during_its_turn_halts_the_run():
@@ -126,3 +128,44 @@ def test_backfill_ends_only_on_a_node_whose_turn_has_come():
     assert (given.act, given.due) == ({"a": False}, {"a": True})
     halted = orders({"a": lent, "b": host(outcome="failed", failure="broken")})
     assert (halted.act, halted.again) == ({}, False)
+
+
+def test_a_dead_node_is_named_and_can_be_declared_known():
+    hosts = {"a": host(jobs=[]), "gpu07": {"outcome": "unreachable"}}
+    assert "Only 1 node may be closed, and gpu07 is down or unreachable." in orders(hosts, "1").queue["a"]
+    assert orders({**hosts, "gpu07": {"outcome": "unreachable", "known_down": True}}, "1").act == {"a": True}
+    # One that is back counts like any other.
+    assert orders({**hosts, "gpu07": done(known_down=True, drain_reason="defrag")}, "1").act == {}
+
+
+def test_a_share_of_nothing_closes_no_node():
+    assert "lets no node be closed" in orders({"a": host(jobs=[])}, "0%").queue["a"]
+
+
+def test_a_failure_outside_gpufleet_hosts_halts_too_unless_that_is_another_fleet():
+    pool = {"rack1": elsewhere(closed=False, failure="It broke."), "rack2": elsewhere()}
+    halted = orders({"a": host(pool=pool)}, "1")
+    assert (halted.act, halted.scouts) == ({}, ["a"])
+    assert halted.lines[-1].startswith("[halted_elsewhere] No further node is closed, since the change failed on rack1")
+    assert orders({"a": host(pool=pool, ignores_other_fleets=True)}, "1").act
+    assert orders({"a": host(pool={"rack2": elsewhere()})}, "1").act
+
+
+def test_new_raw_lines_go_to_an_idle_canary_and_then_to_the_rest_and_close_no_node():
+    hosts = {"a": host(owes_lines="x"), "b": host(owes_lines="x", jobs=[]), "c": host(owes_lines="x")}
+    first = orders(hosts, "0")
+    assert (first.reconfigure, first.act, first.again) == ({"b": True}, {}, True)
+    assert first.lines[1] == "Trying the new lines of startd_gpu_config on b as a canary."
+    assert list(orders({**hosts, "b": done(has_lines="x")}, "0").reconfigure) == ["a", "c"]
+    assert orders(hosts, preview=True).reconfigure == {}
+
+
+def test_a_node_that_refuses_raw_lines_keeps_them_from_the_nodes_that_would_not_notice():
+    def after(line):
+        failed = after_failure(Standing(), None, False, [line])
+        return orders({"busy": dataclasses.asdict(failed), "idle": host(owes_lines="x", jobs=[])}).reconfigure
+
+    assert after("[policy_harms_jobs] startd_gpu_config, line 1: `PREEMPT = true`. Remedy: Correct it.") == {}
+    assert after("[policy_invalid] /etc/condor/config.d/50-own, line 1: `X = 1G`. Remedy: Correct it.") == {
+        "idle": True
+    }

@@ -24,7 +24,7 @@ def bridge_packages(node: Observation, reaches_nvidia: bool) -> list[str]:
                 "driver_unavailable",
                 "This board's NVSwitches need nvlsm from NVIDIA's repository, and the driver is the distribution's.",
                 "Install NVIDIA's nvlsm package first. On a node with no driver, you can instead set "
-                "nvidia_driver_source to nvidia or mirror.",
+                "nvidia_driver_source to nvidia, or to mirror with nvidia_driver_mirror_url.",
             )
         )
     return list(lacking)

@@ -54,13 +54,13 @@ def floor_rules(values: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
     # What is asked for may be only the start of a version.
     if floor and asked < version_key(floor)[: len(asked)]:
         complaint = f"is {values['nvidia_driver_version']}, which is below {floor} in {_NAME}"
-        yield "nvidia_driver_version", complaint, f"Ask for {floor} or later, or for the branch, {asked[0]}."
+        yield "nvidia_driver_version", complaint, f'Ask for "{floor}" or later, or for the branch, {asked[0]}.'
 
 
 def _items(given: Any) -> list[Any]:
     """A survey gives text, with whatever between the versions."""
     entries = given if isinstance(given, list) else [given]
-    return [item for one in entries for item in (re.findall(r"[^,;\s]+", one) if isinstance(one, str) else [one])]
+    return [item for one in entries for item in (re.findall(r"[^][,;\s\"']+", one) if isinstance(one, str) else [one])]
 
 
 def _branch(version: str) -> int:

@@ -266,7 +266,8 @@ def _refuse_missing_source(sources: Sources, source: str, branch: int | None) ->
     name = sources.release.folder
     if not sources.branches(source):
         message = f"The distribution of {name} has no NVIDIA driver."
-        raise Failure(Problem("driver_unavailable", message, "Set nvidia_driver_source to nvidia or mirror."))
+        remedy = "Set nvidia_driver_source to nvidia, or to mirror with nvidia_driver_mirror_url."
+        raise Failure(Problem("driver_unavailable", message, remedy))
     if branch and branch < sources.first_branch(source):
         message = (
             f"NVIDIA's compute-only packages for {name} start at branch {sources.first_branch(source)}, not {branch}."
