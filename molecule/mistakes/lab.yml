@@ -1,13 +1,11 @@
 ---
 nodes:
-  fatal: &node
+  erring: &node
     containers: true
     hardware:
       gpus: [{model: a100, count: 3}]
-  fatal23: {<<: *node, release: "23"}
-  harmful: &plain
-    htcondor: true
-    hardware:
-      gpus: [{model: a100, count: 2}]
+  erring23: {<<: *node, release: "23"}
 vars:
   gpufleet_roles: [startd_gpu]
+  gpufleet_selftest: false
+  startd_gpu_health_period: 5

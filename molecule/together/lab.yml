@@ -3,6 +3,7 @@
 include:
   - driver
   - containers
+  - mistakes
   - upgrade_collection
   - install
   - main_job
