@@ -1,6 +1,6 @@
 ---
 - name: Apply each line in turn
-  hosts: "{{ gpufleet_hosts }}"
+  hosts: erring
   become: true
   gather_facts: false
   tasks:
