@@ -11,7 +11,7 @@ TYPED_FOLDERS := $(wildcard plugins tools benchmarks molecule/lab)
 # The scenarios that run in the lab of molecule/together, and so need no run of their own.
 TOGETHER := $(shell sed -n 's/^  - \([a-z_]*\).*/\1/p' molecule/together/lab.yml)
 # `make test` has no time for these scenarios. Most of what they decide has unit tests too.
-ONLY_IN_TEST_ALL := adoption audit awx default mig safety
+ONLY_IN_TEST_ALL := adoption audit awx default gpu_settings mig rollout safety
 LEFT_OUT = $(TOGETHER) $(if $(GPUFLEET_TEST_ALL),,$(ONLY_IN_TEST_ALL))
 
 # Stamps are named after what they were made from: a fresh clone's file dates say nothing.
@@ -89,8 +89,9 @@ real-driver: lab ## Build Debian's real driver packages with DKMS in lab nodes; 
 	molecule/lab/labctl up --owner $$$$ molecule/real_driver/lab.yml && \
 		exec pytest -o cache_dir=$(GPUFLEET_CACHE)/pytest molecule/real_driver $(ARGS)
 
+# The copy has no history, from which some of them take the last release.
 benchmark: lab ## Run the benchmarks, or only BENCHMARK=name
-	tests/in-collection-tree sh -ec 'for benchmark in $(or $(BENCHMARK:%=benchmarks/%.py),benchmarks/[!_]*.py); do \
+	GIT_DIR=$(CURDIR)/.git tests/in-collection-tree sh -ec 'for benchmark in $(or $(BENCHMARK:%=benchmarks/%.py),benchmarks/[!_]*.py); do \
 		PYTHONPATH=molecule:../../.. python $$benchmark; done'
 
 check-hardware: ## Compare the probes and the emulator with this machine's GPUs; needs no root or network

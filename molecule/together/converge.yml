@@ -14,11 +14,6 @@
   vars:
     gpufleet_hosts: maintenance_nodes
 
-- name: Converge the nodes of gpu_settings
-  ansible.builtin.import_playbook: ../gpu_settings/converge.yml
-  vars:
-    gpufleet_hosts: gpu_settings_nodes
-
 - name: Converge the nodes of intervals
   ansible.builtin.import_playbook: ../intervals/converge.yml
   vars:

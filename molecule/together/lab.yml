@@ -12,5 +12,4 @@ include:
   - health
   - maintenance
   - hosts
-  - gpu_settings
   - intervals
