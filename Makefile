@@ -29,6 +29,7 @@ export LC_ALL := C.UTF-8
 export PYTHONWARNINGS := ignore:DSA is deprecated
 # Keeps files that only root can delete out of the checkout.
 export PYTHONPYCACHEPREFIX := $(GPUFLEET_CACHE)/pycache
+unexport PYTHONDONTWRITEBYTECODE
 export RUFF_CACHE_DIR := $(GPUFLEET_CACHE)/ruff
 export MYPY_CACHE_DIR := $(GPUFLEET_CACHE)/mypy
 export HYPOTHESIS_STORAGE_DIRECTORY := $(GPUFLEET_CACHE)/hypothesis

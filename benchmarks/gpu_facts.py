@@ -76,8 +76,7 @@ def time_tasks(folder: Path, on_node: list[Path], modules: list[str]) -> list[fl
         "ANSIBLE_INVENTORY_UNPARSED_WARNING": "0",
         "ANSIBLE_LOG_PATH": str(folder / "log"),
     }
-    # On a node, pip leaves pynvml's bytecode beside it. The Makefile has pip put it elsewhere.
-    env.pop("PYTHONPYCACHEPREFIX", None)
+    # On a node pip has compiled pynvml. The probe itself writes no bytecode.
     subprocess.run([sys.executable, "-c", "import pynvml"], env=env, check=True)
     command = [*on_node, Path(sys.executable).with_name("ansible-playbook"), folder / "play.yml"]
     subprocess.run(command, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, check=True)
