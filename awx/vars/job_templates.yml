@@ -38,18 +38,25 @@ job_templates:
     job_type: check
     diff_mode: true
     credentials: "{{ site_credentials + site_pool_credentials }}"
-    survey: "{{ survey_pace + survey_restarts }}"
+    survey: "{{ survey_pace + survey_reboots + survey_restarts }}"
 
   - name: GPU fleet - rollout
     description: Brings the nodes to the declared state, a few at a time, and waits for their jobs.
     playbook: rollout.yml
     credentials: "{{ site_credentials + site_pool_credentials }}"
-    survey: "{{ survey_pace + survey_restarts }}"
+    survey: "{{ survey_pace + survey_reboots + survey_restarts }}"
     schedules:
       - name: Every hour
         description: Finishes the nodes whose jobs have ended. It also applies any new change, without approval.
         rrule: DTSTART;TZID={{ site_time_zone }}:20260101T004000 RRULE:FREQ=HOURLY;INTERVAL=1
         enabled: false
+
+  - name: GPU fleet - patch day
+    description: A rollout that also installs OS updates and reboots. Launch it with the same answers until it is complete.
+    playbook: rollout.yml
+    ask_job_type_on_launch: true
+    credentials: "{{ site_credentials + site_pool_credentials }}"
+    survey: "{{ survey_patch_day + survey_reboots + survey_pace }}"
 
   - name: GPU fleet - self-test
     description: Runs a kernel on each free GPU as an unprivileged user.

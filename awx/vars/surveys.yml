@@ -30,16 +30,53 @@ survey_pace:
     choices: ["false", "true"]
     required: false
 
-survey_restarts:
+survey_reboots:
   - variable: gpufleet_allow_reboot
     question_name: Allow reboots
     question_description: Only a closed and idle node that needs it is rebooted.
     type: multiplechoice
     choices: ["false", "true"]
     required: false
+
+survey_restarts:
   - variable: maintenance_restart
     question_name: Restart every startd
     question_description: Even where nothing needs it. Jobs are waited for.
+    type: multiplechoice
+    choices: ["false", "true"]
+    required: false
+
+survey_patch_day:
+  - variable: gpufleet_updated_since
+    question_name: Update each node that has had no updates since
+    question_description: A time that has passed, such as 2027-01-12T08:00Z.
+    type: text
+    min: 1
+    max: 60
+    required: false
+  - variable: os_updates_scope
+    question_name: Which updates
+    question_description: All, or only those for security.
+    type: multiplechoice
+    choices: [all, security]
+    required: false
+  - variable: os_updates_exclude
+    question_name: Packages to leave alone
+    question_description: Names with commas between them, such as lustre-*, zfs*.
+    type: text
+    min: 1
+    max: 1000
+    required: false
+  - variable: gpufleet_booted_since
+    question_name: Reboot each node that booted before
+    question_description: A time that has passed, such as 2027-01-12T08:00Z.
+    type: text
+    min: 1
+    max: 60
+    required: false
+  - variable: gpufleet_reboot_if_required
+    question_name: Reboot each node whose OS asks for it
+    question_description: Also for updates that were installed by other means.
     type: multiplechoice
     choices: ["false", "true"]
     required: false

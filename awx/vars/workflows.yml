@@ -5,7 +5,7 @@ workflows:
     ask_limit_on_launch: true
     allow_simultaneous: false
     # Its answers reach every node, so the plan and the rollout get the same.
-    survey: "{{ survey_pace + survey_restarts }}"
+    survey: "{{ survey_pace + survey_reboots + survey_restarts }}"
     nodes:
       # One dead host fails a job. Whether that stops the change is for the approver to say.
       - identifier: Audit before

@@ -33,11 +33,15 @@ def architecture() -> str:
 
 
 def publish_flat(folder: Path, packages: Iterable[Package], origin: str, key_name: str, key_home: Path) -> None:
+    build(folder, packages)
+    mirror.publish_flat(folder, origin, folder / key_name, key_home)
+
+
+def build(folder: Path, packages: Iterable[Package]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     native = architecture()
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(lambda package: _build(package, native, folder), packages))
-    mirror.publish_flat(folder, origin, folder / key_name, key_home)
 
 
 def _build(package: Package, native: str, folder: Path) -> None:

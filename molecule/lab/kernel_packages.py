@@ -34,17 +34,27 @@ done
 
 
 def packages(work: Path) -> list[Package]:
+    return [
+        Package("initramfs-tools", "1", files={"usr/sbin/update-initramfs": _UPDATE_INITRAMFS}),
+        Package("infiniband-diags", "1", files={"usr/sbin/ibstat": "#!/bin/sh\n"}),
+        *kernel(RUNNING, work),
+        *kernel(NEWER, work),
+        *metapackages(RUNNING, "1"),
+    ]
+
+
+def kernel(release: str, work: Path, extra_header: str = "") -> list[Package]:
+    """`extra_header` is C that every module for it includes."""
     # dkms takes a kernel with no module of its own for a removed one, and deletes its index.
     modules = [work / f"{name}.ko" for name in ("nouveau", "mlx5_ib", "ib_umad")]
     for module in modules:
         host.run("gcc", "-xc", "-c", "-o", module, "-", stdin=f'{_MODULE_H}MODULE_INFO(name, "{module.stem}");\n')
-    native = architecture()
-    return [
-        Package("initramfs-tools", "1", files={"usr/sbin/update-initramfs": _UPDATE_INITRAMFS}),
-        Package("infiniband-diags", "1", files={"usr/sbin/ibstat": "#!/bin/sh\n"}),
-        *(package for release in (RUNNING, NEWER) for package in (_image(release, modules), _headers(release))),
-        *(Package(f"linux-{kind}-{native}", "1", {"Depends": _name(kind, RUNNING)}) for kind in ("image", "headers")),
-    ]
+    return [_image(release, modules), _headers(release, extra_header)]
+
+
+def metapackages(release: str, version: str) -> list[Package]:
+    kinds = ("image", "headers")
+    return [Package(f"linux-{kind}-{architecture()}", version, {"Depends": _name(kind, release)}) for kind in kinds]
 
 
 def _name(kind: str, release: str) -> str:
@@ -67,12 +77,12 @@ def _image(release: str, modules: list[Path]) -> Package:
     return Package(_name("image", release), "1", {"Depends": "kmod, initramfs-tools"}, files, scripts)
 
 
-def _headers(release: str) -> Package:
+def _headers(release: str, extra: str) -> Package:
     tree = f"usr/src/linux-headers-{release}"
     files: dict[str, str | Link] = {
         f"{tree}/Makefile": _KBUILD,
         f"{tree}/.config": "CONFIG_MODULES=y\n",
-        f"{tree}/include/linux/module.h": f'#define UTS_RELEASE "{release}"\n{_MODULE_H}',
+        f"{tree}/include/linux/module.h": f'#define UTS_RELEASE "{release}"\n{_MODULE_H}{extra}',
         f"usr/lib/modules/{release}/build": Link(f"/{tree}"),
     }
     scripts = {"postinst": _hooks("header_postinst.d", release)}

@@ -18,6 +18,7 @@ from ..plugin_utils._run.node_run import NodeRun
 from ..plugin_utils._run.remote import Remote
 from ..plugin_utils._run.tags import tagged_roles
 from ..plugin_utils._run.task import NodeTask, conclusion
+from ..plugin_utils._settings.task_files import task_parser, with_task_files
 from ..plugin_utils._settings.variables import check_variables, resolver, unknown_name_warnings, variable_specs
 
 _OPTIONS = {
@@ -51,6 +52,7 @@ class ActionModule(NodeTask):
             run.standing = Standing(outcome=PASSED_OVER)
             return {"quiet": True, "result": None}
         run.settings = check_variables(list(variables), resolver(variables, self._templar))
+        run.settings = with_task_files(run.settings, variables["playbook_dir"], task_parser(self))
         run.standing = Standing.for_settings(run.settings, variables["inventory_hostname"])
         remote.result["warnings"] += unknown_name_warnings(variables)
 

@@ -15,7 +15,7 @@ from ..plugin_utils._run.remote import Remote
 from ..plugin_utils._run.task import REGISTER, NodeTask, conclusion, for_tasks
 
 _CALLS = (sequence.CONFIGURE, sequence.REOPEN, sequence.CLAIM, sequence.NOTE, sequence.RESTART, sequence.UNDO)
-_BY_TASKS = (sequence.PREPARE, sequence.WORK, sequence.REBOOT)
+_BY_TASKS = (sequence.PREPARE, sequence.WORK, sequence.REBOOT, sequence.UNDO_STEPS, sequence.AFTER_OPEN)
 _STEPS = (*_CALLS, sequence.CLOSE, "resume", "reconfigure", "wait", "observe", "failed", "conclude")
 _OPTIONS = {"step": {"type": "str", "choices": _STEPS, "required": True}, "error": {"type": "str"}}
 # The variable in which the role registers the result of rollout_pass.
@@ -70,7 +70,7 @@ class ActionModule(NodeTask):
         elif step == "resume":
             run.resume(remote, self.secret, str(run.next))
         elif step == "failed":
-            run.note_failure(self._given["error"])
+            run.resume_after_failure(self._given["error"])
         else:
             run.call(remote, step)
         run.decide(remote)

@@ -198,6 +198,12 @@ startd:
     reboot_required:
       description: Whether C(/run/reboot-required) exists.
       type: bool
+    steps:
+      description: The site's steps that the node has had, by name. Each has its C(revision) and the time C(at).
+      type: dict
+    updated_at:
+      description: The node has the OS updates that its repositories offered at this time. Null if none are on record.
+      type: int
     problems:
       description:
         - Settings that lose GPUs, bugs of this release that they run into, and whatever could not be read. Each has

@@ -40,6 +40,10 @@ needs_reboot:
   description: Whether the node must reboot, and the task then run again, for the rollback to take effect.
   returned: success
   type: bool
+needs_tasks:
+  description: Whether the C(undo) of the site's steps must run, and the task then run again.
+  returned: success
+  type: bool
 """
 
 from typing import Any

@@ -41,7 +41,10 @@ class Footprint:
     # The module node_component calls these under the node's lock: the second only on a closed, idle node.
     apply: Work | None = None
     apply_idle: Work | None = None
-    # Puts back what work on the idle node has replaced, if anything. May be repeated, or raise RebootNeeded.
+    # If not, `apply` takes what lock it needs. The health check must not wait for a download.
+    apply_locks: bool = True
+    # Puts back what work on the idle node has replaced, if anything. May be repeated.
+    # It may raise RebootNeeded or TasksNeeded.
     undo: Callable[[], object] | None = None
     undo_first: bool = False
     # That work is verified, so the way back is forgotten.

@@ -9,8 +9,21 @@ from .._condor.config import Config
 from .._maintenance import idle_work, state
 from .._packages.managers import find_manager
 from .._system import paths
-from .._system.errors import Failure, Problem, RebootNeeded
-from . import container_runtime, gpu_settings, htcondor, job_wrappers, mig, nvidia_driver, startd_gpu, support
+from .._system.errors import Failure, Problem, RebootNeeded, TasksNeeded
+from . import (
+    container_runtime,
+    gpu_settings,
+    htcondor,
+    job_wrappers,
+    mig,
+    nvidia_driver,
+    os_updates,
+    reboot,
+    site_steps,
+    startd_gpu,
+    support,
+    turn_hooks,
+)
 from .footprint import Footprint
 from .leftovers import Leftovers, Part, Stage, unrecorded
 
@@ -24,6 +37,10 @@ FOOTPRINTS: tuple[Footprint, ...] = (
     startd_gpu.FOOTPRINT,
     container_runtime.FOOTPRINT,
     job_wrappers.FOOTPRINT,
+    os_updates.FOOTPRINT,
+    site_steps.FOOTPRINT,
+    reboot.FOOTPRINT,
+    turn_hooks.FOOTPRINT,
 )
 
 
@@ -39,7 +56,7 @@ def take_step(name: str, work: Mapping[str, Any], idle: bool, run: float | None,
     apply = named(name).apply_idle if idle else named(name).apply
     if not apply:
         raise Failure(Problem("bad_variable", f"The component {name} has no such step.", "Apply its role instead."))
-    with state.locked_unless(check_mode):
+    with state.locked_unless(check_mode or not (idle or named(name).apply_locks)):
         if idle and not check_mode and not idle_work.may_work(run):
             return {"changed": False}
         return apply(work, check_mode)
@@ -58,10 +75,13 @@ def undo_all() -> None:
         try:
             with state.locked(paths.PACKAGE_LOCK):
                 footprint.undo()
+        except TasksNeeded:
+            raise
         except Failure as failure:
             failures.append(failure)
     if failures:
-        kind = RebootNeeded if any(isinstance(failure, RebootNeeded) for failure in failures) else Failure
+        # A node that stays closed anyway is not rebooted: its firmware may be half written.
+        kind = RebootNeeded if all(isinstance(failure, RebootNeeded) for failure in failures) else Failure
         raise kind(*(problem for failure in failures for problem in failure.problems))
 
 

@@ -6,7 +6,9 @@ import os
 import re
 from pathlib import Path
 
+from .._gpu.kernel import on_disk_version
 from .._packages.model import version_key
+from .._system.errors import Problem
 from .._system.files import read_text
 from .._system.process import excerpt, run_system
 
@@ -41,6 +43,22 @@ def next_boot(root: str = "", also: str | None = None) -> str:
 
 def has_headers(release: str) -> bool:
     return Path(f"/lib/modules/{release}/build/Makefile").exists()
+
+
+def has_module(release: str) -> bool:
+    return on_disk_version(60, release=release) is not None
+
+
+def reboot_danger() -> Problem | None:
+    """If the node would come back without the NVIDIA module that it has now."""
+    coming = next_boot()
+    if coming == running() or has_module(coming) or not has_module(running()):
+        return None
+    return Problem(
+        "driver_module_missing",
+        f"The node is not rebooted, since kernel {coming}, which would boot, has no NVIDIA module.",
+        "Apply the nvidia_driver role, which builds or installs one if it can. Otherwise remove that kernel.",
+    )
 
 
 def signing_key() -> tuple[str | None, bool]:

@@ -8,6 +8,7 @@ from .._condor.config import Setting
 from .._condor.slots import Slot
 from .._health.gpu_record import Card
 from .._health.health_verdict import Verdict
+from .._patching.step_record import Done
 from .._selftest.selftest_record import SelftestRecord
 from .._system.errors import Problem
 
@@ -105,5 +106,7 @@ class StartdReport:
     health: Verdict | None = None
     selftest: SelftestRecord | None = None
     reboot_required: bool = False
+    steps: dict[str, Done] = field(default_factory=dict)
+    updated_at: int | None = None
     problems: list[Problem] = field(default_factory=list)
     site: SiteReport | None = None

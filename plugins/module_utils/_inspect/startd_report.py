@@ -25,6 +25,7 @@ from .._gpu.model import GpuReport
 from .._health import gpu_record, health_verdict
 from .._installation import firewall
 from .._maintenance import restoration, state
+from .._patching import step_record, update_record
 from .._policy_trial import admission
 from .._policy_trial.snapshot import take_snapshot
 from .._selftest import selftest_record
@@ -38,7 +39,6 @@ from .startd_model import AdReport, BrokenSlotReport, Cordon, DiscoveryReport, G
 # Far above 16 GPUs in 7 slices each.
 MAX_GPU_IDS = 1024
 
-_REBOOT_FLAG = "/run/reboot-required"
 _REASONS_TO_SKIP = {
     "probe_timeout": "was not run, since it would hang in the driver too",
     "driver_not_loaded": "was not run, since it would load the driver",
@@ -61,10 +61,15 @@ def inspect_startd(hardware: GpuReport, timeout: float) -> StartdReport:
         installed=tools.is_installed(),
         privileged=os.geteuid() == 0,
         running=daemons.find_daemons().startd is not None,
-        reboot_required=os.path.exists(_REBOOT_FLAG),
+        reboot_required=paths.REBOOT_REQUIRED.exists(),
     )
     with _noting_failure(report):
         report.selftest = selftest_record.load()
+    with _noting_failure(report):
+        report.steps = step_record.load().done
+    with _noting_failure(report):
+        updates = update_record.load().done
+        report.updated_at = int(updates.listed_at) if updates else None
     with _noting_failure(report):
         remembered = state.load()
         closure = remembered.cordon or remembered.closure

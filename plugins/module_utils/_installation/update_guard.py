@@ -35,7 +35,7 @@ def observe() -> UpdateGuard:
     """What `is_in_place` needs to judge any choice of services."""
     manager = find_manager()
     installed = manager.installed() if manager else {}
-    packages = _packages(installed)
+    packages = guarded_packages(installed)
     return UpdateGuard(
         files={str(path): read_text(path) for path in _files(())},
         packages=packages,
@@ -74,7 +74,7 @@ def remove_files() -> None:
     _set_files(())
 
 
-def _packages(installed: Mapping[str, Installed]) -> dict[str, list[str]]:
+def guarded_packages(installed: Mapping[str, Installed]) -> dict[str, list[str]]:
     """HTCondor's parts need each other's very version, and dnf gives up on all updates if only some are locked."""
     version = upstream(installed["condor"].version) if "condor" in installed else None
     family = (name for name in installed if re.search(HTCONDOR_FAMILY, name))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 
 from .._condor.config import read_config
+from .._driver import kernels
 from .._health.offline import offline_addresses
 from .._protocol.declaration import Declaration
 from .._protocol.report import RESTART
@@ -26,7 +27,7 @@ from . import (
 )
 from .assessment import Assessment, Wishes, assess
 
-# One each for the driver, MIG and the ECC mode, and one to undo them.
+# One each for the driver, MIG and the ECC mode, and one to undo them. Any other shares one of those.
 _MOST_REBOOTS = 4
 
 
@@ -81,6 +82,8 @@ def allow_reboot(run: float | None) -> bool:
                 "Look for an old nvidia.ko or nouveau in the initramfs, and check which kernel the boot loader starts."
             )
             raise Failure(Problem("reboot_ineffective", message, remedy))
+        if danger := kernels.reboot_danger():
+            raise Failure(danger)
         state.update(transitions.count_reboot(state.load()))
         paths.REBOOTING.touch()
         return True

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from .._condor.config import read_config
 from .._condor.daemons import find_daemons
 from .._condor.startd import try_query_startd
+from .._patching import step_processes
 from .._system import paths
 from . import cordon, state
 
@@ -33,10 +34,15 @@ def is_rebooting() -> bool:
         return False
 
 
+def is_occupied(run: float | None) -> bool:
+    """Whether another run's work is still under way, which holds no lock."""
+    return is_rebooting() or bool(step_processes.left_by_others(run))
+
+
 def may_work(run: float | None) -> bool:
     """Whether the node is closed, idle and this run's. The caller holds the lock."""
     remembered = state.load()
-    if not remembered.closure or is_superseded(run, remembered) or is_rebooting():
+    if not remembered.closure or is_superseded(run, remembered) or is_occupied(run):
         return False
     config = read_config()
     # A startd that the work has left unable to answer must not stand in the way of undoing it.

@@ -10,7 +10,7 @@ from .._condor.config import read_config
 from .._gpu.survey import survey
 from .._protocol.declaration import Declaration
 from .._rehearsal import rehearsal
-from .._system.errors import Failure, Problem, RebootNeeded
+from .._system.errors import Failure, Problem, RebootNeeded, TasksNeeded
 from .._system.process import excerpt
 from . import config_files, cordon, cost, listing, owed_restarts, selftest_gate, state, transitions, verification
 from .assessment import PROBE_SECONDS, Assessment
@@ -44,6 +44,9 @@ def roll_back(declaration: Declaration) -> list[Problem]:
         restore(remembered.rollback)
     try:
         registry.undo_all()
+    except TasksNeeded as need:
+        _show(remembered)
+        return list(need.problems)
     except RebootNeeded as need:
         _show(remembered)
         remedy = "Reboot the node, or set gpufleet_allow_reboot, and run the playbook again."

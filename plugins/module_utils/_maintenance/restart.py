@@ -11,6 +11,7 @@ from typing import Any
 
 from .._components import registry
 from .._installation.credentials import drop_unused_passwords
+from .._patching.step_record import UNDO_DUE
 from .._protocol.declaration import Declaration
 from .._system.errors import Failure, Problem
 from . import (
@@ -59,6 +60,7 @@ def roll_back(declaration: Declaration, run: float | None, reason: str, check_mo
         "changed": changed,
         "outcome": [str(problem) for problem in problems],
         "needs_reboot": any(problem.code == recovery.UNFINISHED for problem in problems),
+        "needs_tasks": any(problem.code == UNDO_DUE for problem in problems),
     }
 
 

@@ -73,7 +73,7 @@ def observe(run: float | None, wait: float, ask_collector: bool) -> Status:
         if not remembered.closure or idle_work.is_superseded(run, remembered):
             return True
         startd = try_query_startd(config) if remembered.closure.backfill else None
-        return (startd is not None and backfill.is_due_to_end(remembered.closure, startd)) or _is_ready(config)
+        return (startd is not None and backfill.is_due_to_end(remembered.closure, startd)) or _is_ready(config, run)
 
     if wait > 0:
         poll(nothing_to_wait_for, bool, wait)
@@ -85,14 +85,14 @@ def observe(run: float | None, wait: float, ask_collector: bool) -> Status:
         seen = dataclasses.replace(seen, running=True, new=False, stopped=False)
     return RolloutStatus(
         **vars(seen),
-        idle=bool(remembered.closure) and _is_ready(config),
+        idle=bool(remembered.closure) and _is_ready(config, run),
         superseded=idle_work.is_superseded(run, remembered),
         pool=_closed_in_pool(config) if ask_collector else None,
     )
 
 
-def _is_ready(config: Config) -> bool:
-    return not idle_work.is_rebooting() and cordon.is_idle(config)
+def _is_ready(config: Config, run: float | None) -> bool:
+    return not idle_work.is_occupied(run) and cordon.is_idle(config)
 
 
 def _closed_in_pool(config: Config) -> dict[str, PoolMember] | None:

@@ -11,13 +11,13 @@ from .._condor import installation
 from .._condor.config import read_config
 from .._condor.startd import running_startd
 from .._condor.tools import run_tool
-from .._gpu import text
 from .._gpu.model import GpuReport
 from .._gpu.survey import survey
 from .._maintenance.assessment import PROBE_SECONDS
 from .._protocol.observation import MigRecord
 from .._selftest.selftest import held_gpus
 from .._system import paths
+from .._system.boot import boot_id
 from .._system.errors import Failure, Problem, RebootNeeded
 from . import boot, change, declaration, mig_unit, planning, record
 from .driver import Driver
@@ -50,7 +50,7 @@ def converge(request: Request, check_mode: bool) -> dict[str, Any]:
     rules, driver = declaration.parse(request.layout), Driver(request.timeout)
     hardware, stored = survey(request.timeout), record.load()
     cards = driver.cards(hardware)
-    plan = planning.plan(rules, cards, stored, _boot_id())
+    plan = planning.plan(rules, cards, stored, boot_id())
     changes = [target for target in plan.changes if request.repartition and not target.awaits_reboot]
     diff = [_gpu_diff(target) for target in changes]
     problems = list(plan.problems)
@@ -61,7 +61,7 @@ def converge(request: Request, check_mode: bool) -> dict[str, Any]:
         cards = [done.get(card.setup.pci_address, card) for card in cards]
         stuck = tuple(address for address, card in done.items() if card.pending != card.setup.enabled)
         wanted = _record_after(plan, cards, stored, stuck)
-        plan = planning.plan(rules, cards, wanted, _boot_id())
+        plan = planning.plan(rules, cards, wanted, boot_id())
         problems = [*plan.problems, *boot.refresh_cdi()]
     else:
         wanted = _record_after(plan, cards, stored, ())
@@ -154,7 +154,7 @@ def _refuse_busy(changes: Sequence[Target], hardware: GpuReport) -> None:
 def _refuse_another_reboot(changes: Sequence[Target], after: Sequence[Card], stored: Record) -> None:
     for target, card in zip(changes, after):
         address = target.wanted.pci_address
-        if not card.has(target.wanted) and address in stored.await_reboot and stored.boot_id != _boot_id():
+        if not card.has(target.wanted) and address in stored.await_reboot and stored.boot_id != boot_id():
             message = f"The MIG mode of {card.setup.title} has changed neither by a reset nor by a reboot."
             remedy = "Power-cycle the node, or stop and start a virtual machine. Check that nothing else sets the mode."
             raise Failure(Problem("mig_failed", message, remedy, address))
@@ -181,7 +181,7 @@ def _record_after(plan: Plan, cards: Sequence[Card], stored: Record, stuck: tupl
         card, old = now[target.wanted.pci_address], record.find(stored.gpus, target.card, cards)
         setup = card.setup if card.has(target.wanted) else target.wanted if card.setup.pci_address in waiting else old
         gpus += [setup] if setup and setup.slices else []
-    return Record(tuple(sorted(gpus, key=lambda gpu: gpu.pci_address)), tuple(waiting), _boot_id() if waiting else None)
+    return Record(tuple(sorted(gpus, key=lambda gpu: gpu.pci_address)), tuple(waiting), boot_id() if waiting else None)
 
 
 def _is_in_effect(wanted: Record, stored: Record, cards: Sequence[Card]) -> bool:
@@ -203,10 +203,6 @@ def _put_in_effect(wanted: Record, cards: Sequence[Card] | None) -> None:
 def _may_start(wanted: Record, cards: Sequence[Card]) -> bool:
     """Only where starting the unit would change no GPU: a job may be running on it."""
     return not boot.lacking(wanted, cards) and mig_unit.needs_start()
-
-
-def _boot_id() -> str:
-    return text.read("/proc/sys/kernel/random/boot_id")
 
 
 def _gpu_diff(target: Target) -> dict[str, str]:

@@ -19,13 +19,14 @@ from .model import Installed, Offer, Transaction, Wish, addresses, upstream
 from .running import run_manager
 
 _APT = Path("/etc/apt")
+PREFERENCES = _APT / "preferences"
 _CACHE = Path("/var/cache/apt/archives")
 _POLICY = Path("/usr/sbin/policy-rc.d")
 _SITE_POLICY = _POLICY.with_name("policy-rc.d.before-gpufleet")
 _DENY = "#!/bin/sh\n# gpufleet.htcondor starts and stops the services of these packages itself.\nexit 101\n"
 _LOCK_SECONDS = 600
 # A module for each of several kernels may be compiled.
-_ENVIRONMENT = {
+ENVIRONMENT = {
     "PATH": SYSTEM_PATH,
     "LC_ALL": "C",
     "DEBIAN_FRONTEND": "noninteractive",
@@ -36,16 +37,17 @@ _INSTALL = (
     *("apt-get", "install", "--yes", "--no-install-recommends", "--allow-downgrades", "--allow-change-held-packages"),
     "--option=APT::Get::AutomaticRemove=false",
 )
+UNATTENDED = (
+    "--option=Dpkg::Options::=--force-confdef",
+    "--option=Dpkg::Options::=--force-confold",
+    "--option=Dpkg::Use-Pty=0",
+    f"--option=DPkg::Lock::Timeout={_LOCK_SECONDS}",
+)
 # Only the given files and what is installed count, whatever the repositories have become since.
 _OFFLINE = (
     *("--option=Dir::Etc::SourceList=/dev/null", "--option=Dir::Etc::SourceParts=/dev/null"),
     *("--option=Dir::Cache::pkgcache=", "--option=Dir::Cache::srcpkgcache=", "--option=APT::Sandbox::User=root"),
-    *(
-        "--option=Dpkg::Options::=--force-confdef",
-        "--option=Dpkg::Options::=--force-confold",
-        "--option=Dpkg::Use-Pty=0",
-    ),
-    f"--option=DPkg::Lock::Timeout={_LOCK_SECONDS}",
+    *UNATTENDED,
 )
 
 
@@ -87,7 +89,7 @@ class Apt:
     def resolve(self, wish: Wish) -> Transaction:
         wanted = [f"{name}={version}" if version else name for name, version in wish.install.items()]
         with writing(tempfile.gettempdir()), tempfile.NamedTemporaryFile("w", encoding="utf-8") as preferences:
-            preferences.write(_pins(wish) + (read_text(_APT / "preferences") or ""))
+            preferences.write(_pins(wish) + (read_text(PREFERENCES) or ""))
             preferences.flush()
             options = ("--simulate", "--ignore-hold", f"--option=Dir::Etc::Preferences={preferences.name}")
             outcome = _run(*_INSTALL, *options, *wanted, *(f"{name}-" for name in wish.remove))
@@ -100,7 +102,7 @@ class Apt:
                     "Check that the node's repositories have what it names, and that `apt-get check` passes.",
                 )
             )
-        return _simulated(outcome.stdout)
+        return simulated(outcome.stdout)
 
     def download(self, versions: Mapping[str, str], folder: Path) -> dict[str, Path]:
         make_directory(folder)
@@ -114,7 +116,7 @@ class Apt:
 
     def can_apply(self, files: Sequence[Path], remove: Sequence[str]) -> bool:
         outcome = _run(*_INSTALL, *_OFFLINE, "--simulate", *_arguments(files, remove))
-        return outcome.ok and set(_simulated(outcome.stdout).remove) <= set(remove)
+        return outcome.ok and set(simulated(outcome.stdout).remove) <= set(remove)
 
     def apply(self, files: Sequence[Path], remove: Sequence[str]) -> Outcome:
         with _services_left_alone():
@@ -150,7 +152,7 @@ def _pins(wish: Wish) -> str:
     )
 
 
-def _simulated(output: str) -> Transaction:
+def simulated(output: str) -> Transaction:
     install = re.findall(r"^Inst (\S+) (?:\[\S+\] )?\((\S+)", output, re.MULTILINE)
     return Transaction(dict(install), re.findall(r"^Remv (\S+)", output, re.MULTILINE))
 
@@ -203,7 +205,7 @@ def _mark(verb: str, names: Collection[str]) -> None:
 
 
 def _run(*argv: str) -> Outcome:
-    return run_manager(argv, _ENVIRONMENT)
+    return run_manager(argv, ENVIRONMENT)
 
 
 def _checked(*argv: str) -> str:

@@ -147,9 +147,17 @@ def read_transaction(outcome: Outcome) -> Transaction | None:
     text = f"{outcome.stdout}\n{outcome.stderr}"
     if "Dependencies resolved." not in text or _REFUSAL.search(text):
         return None
+    return read_table(outcome.stdout)
+
+
+def read_rows(rows: str) -> list[Rpm]:
+    return [Rpm.of(*row) for row in _ROW.findall(rows)]
+
+
+def read_table(output: str) -> Transaction:
     transaction = Transaction()
-    for verb, rows in _SECTION.findall(outcome.stdout):
-        packages = [Rpm.of(*row) for row in _ROW.findall(rows)]
+    for verb, rows in _SECTION.findall(output):
+        packages = read_rows(rows)
         if verb == "Removing":
             transaction.remove.extend(package.key for package in packages)
         else:

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import shutil
 from collections.abc import Collection
+from pathlib import Path
 
 from .._system import distribution
 from .._system.process import SYSTEM_PATH
 from .apt import Apt
+from .apt_upgrading import AptUpgrader
 from .dnf import Dnf
+from .dnf_upgrading import DnfUpgrader
 from .model import Manager
 from .rpm import LOCK_PLUGIN
+from .upgrading import Upgrader
 
 
 def find_manager() -> Manager | None:
@@ -20,6 +24,10 @@ def find_manager() -> Manager | None:
     if found.is_like("rhel", "centos") and shutil.which("dnf", path=SYSTEM_PATH):
         return Dnf()
     return None
+
+
+def upgrader_for(manager: Manager, folder: Path) -> Upgrader:
+    return DnfUpgrader(folder) if isinstance(manager, Dnf) else AptUpgrader(folder)
 
 
 def needed_to_hold(manager: Manager, installed: Collection[str]) -> list[str]:

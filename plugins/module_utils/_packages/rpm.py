@@ -47,9 +47,13 @@ def in_files(files: Collection[Path]) -> list[Rpm]:
     return _query("--package", "--nosignature", *map(str, files)) if files else []
 
 
+def is_kernel(key: str) -> bool:
+    return re.match(rf"{_KERNEL}-\d", key) is not None
+
+
 def spec(key: str, version: str | None = None) -> str:
     """What dnf and rpm take for that package."""
-    if re.match(rf"{_KERNEL}-\d", key):
+    if is_kernel(key):
         return key
     name, _colon, foreign = key.partition(":")
     return name + (f"-{version}" if version else "") + (f".{foreign}" if foreign else "")
@@ -68,10 +72,21 @@ def locks() -> list[str]:
     return (read_text(_lock_list()) or "").splitlines()
 
 
+def locks_without(keys: Collection[str]) -> list[str]:
+    """As they would be if those packages were released."""
+    return _with_locks(locks(), dict.fromkeys(keys))
+
+
 def set_locks(versions: Mapping[str, str | None]) -> None:
     """None unlocks. In the plugin's own file, since `dnf versionlock` would contact every repository."""
-    names = set(map(_name, versions))
     before = locks()
+    lines = _with_locks(before, versions)
+    if lines != before:
+        write_atomically(_lock_list(), "".join(f"{line}\n" for line in lines))
+
+
+def _with_locks(before: list[str], versions: Mapping[str, str | None]) -> list[str]:
+    names = set(map(_name, versions))
     locked = {_name(key) for key, version in versions.items() if version}
     lines = []
     for line in before:
@@ -82,9 +97,7 @@ def set_locks(versions: Mapping[str, str | None]) -> None:
         elif not re.fullmatch(rf"(\d+:)?{re.escape(name)}-[^-*]+-[^-*]+\*?", lock):
             # The site's lock on a series. dnf allows what any line allows, so it would void ours.
             lines.append(_SET_ASIDE + lock if name in locked else lock)
-    lines += sorted({lock_line(key, version) for key, version in versions.items() if version})
-    if lines != before:
-        write_atomically(_lock_list(), "".join(f"{line}\n" for line in lines))
+    return lines + sorted({lock_line(key, version) for key, version in versions.items() if version})
 
 
 def _is_lock_of(name: str, line: str) -> bool:

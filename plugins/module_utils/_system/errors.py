@@ -26,5 +26,9 @@ class Failure(Exception):  # noqa: N818
         self.problems = problems
 
 
+class TasksNeeded(Failure):
+    """The work can go on only when the controller has run some of the site's tasks."""
+
+
 class RebootNeeded(Failure):
     """The work is done as far as it can be without a reboot."""

@@ -23,6 +23,12 @@ PACKAGE_LOCK = STATE_DIR / "package-lock"
 SELFTEST = STATE_DIR / "selftest.json"
 # Under /run, so that the reboot clears it.
 REBOOTING = Path("/run/gpufleet-rebooting")
+REBOOT_REQUIRED = Path("/run/reboot-required")
+UPDATES = STATE_DIR / "updates.json"
+UPDATE_FILES = STATE_DIR / "updates"
+STEPS = STATE_DIR / "steps.json"
+# Beside STATE_DIR, since it must outlast a removal until that turn's last hook has run.
+TURN = Path("/var/lib/gpufleet-turn.json")
 GPUS = STATE_DIR / "gpus.json"
 ORIGINALS = STATE_DIR / "originals"
 HEALTH = Path("/run/gpufleet/health.json")

@@ -32,9 +32,11 @@ def add_up(unordered: Iterable[Node], generated_at: str) -> Audit:
     nodes = sorted(unordered, key=lambda node: (NODE_STATES.index(node.state), _natural(node.host)))
     gpus = [gpu for node in nodes for gpu in node.gpus]
     funnel = _funnel(gpus)
+    steps = sorted({name for node in nodes for name in node.steps})
     versions = {
         "driver": _tally(node.driver_version for node in nodes),
         "htcondor": _tally(node.htcondor_version for node in nodes),
+        **{f"step {name}": _tally(node.steps.get(name) for node in nodes) for name in steps},
     }
     totals = _totals(nodes, gpus, funnel)
     return Audit(FORMAT_VERSION, generated_at, totals, funnel, _causes(nodes), versions, nodes, _suggestions(nodes))

@@ -20,6 +20,7 @@ _COLUMNS = (
     *("pci_address", "uuid", "model", "mig_instances", "gpu_state", *GATES, "offline", "jobs", "stopped_at"),
     *("code", "cause", "remedy"),
     *("serial", "offline_by", "offline_reason", "offline_since", "closed_reason", "closed_since", "health"),
+    *("steps", "updated_at"),
 )
 # Where a spreadsheet could start a cell, also one that splits at semicolons, and would then see a formula.
 _FORMULA = re.compile(r"""(^|;)(?=[\s"]*[=+\-@])""")
@@ -64,6 +65,8 @@ def _node_cells(node: Node) -> dict[str, object]:
         "closed_reason": node.closed_reason,
         "closed_since": utc(node.closed_since) if node.closed_since else None,
         "health": node.health,
+        "steps": ", ".join(f"{name} {revision}" for name, revision in sorted(node.steps.items())),
+        "updated_at": utc(node.updated_at) if node.updated_at else None,
         "findings": " ".join(dict.fromkeys(finding.code for finding in findings)),
     }
     # A row whose GPU has no cause of its own shows the worst that no other row would.

@@ -123,6 +123,9 @@ class Node:
     gpus: list[Gpu] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     adoption: Adoption | None = None
+    # The revision of each of the site's steps, by name.
+    steps: dict[str, str] = field(default_factory=dict)
+    updated_at: int | None = None
 
 
 @dataclass(frozen=True)

@@ -67,6 +67,8 @@ def judge_node(
         gpus=gpus,
         findings=findings,
         adoption=suggest(evidence),
+        steps={name: done.revision for name, done in startd.steps.items()},
+        updated_at=startd.updated_at,
     )
 
 

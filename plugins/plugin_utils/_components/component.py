@@ -37,6 +37,7 @@ class Planning:
     # Runs one of our modules on the node in check mode, at the cost of a remote call. Raises CallError.
     preview: Callable[[str, Mapping[str, Any]], Mapping[str, Any]]
     secret: Callable[[str], str | None]
+    check_mode: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Component:
     shapes: Mapping[str, Shape] = field(default_factory=dict)
     rules: Callable[[Settings], Iterable[Broken]] = field(default=lambda _settings: ())
     needs_htcondor: bool = True
-    # If not, it serves the roles of every run, and is planned after them. Its tasks are maintenance's file of its name.
+    # If not, it takes part in every run, and is planned after the roles. Its tasks are maintenance's file of its name.
     is_role: bool = True
 
 

@@ -40,6 +40,10 @@ class RolePlan:
     needs_reboot: bool = False
     # That reboot is all that is left of them.
     awaits_reboot: bool = False
+    # They need no working GPU, so they go ahead of a reboot that an earlier plan awaits, and share it.
+    precedes_reboot: bool = False
+    # What stays owed, with the reason, and holds up nothing else.
+    postponed: list[str] = field(default_factory=list)
 
 
 def runs_schedd(node: Observation) -> bool:

@@ -19,6 +19,10 @@ _MODULES = (
     "startd_gpu",
     "containers.runtime",
     "containers.wrappers",
+    "os_updates",
+    "site_steps.plan",
+    "reboot",
+    "turn_hooks",
 )
 COMPONENTS: list[Component] = [importlib.import_module(f".{name}", __package__).COMPONENT for name in _MODULES]
 
@@ -29,7 +33,7 @@ def in_order(wanted: Collection[str] | None) -> list[str]:
 
 
 def taking_part(roles: Collection[str]) -> list[Component]:
-    return [one for one in COMPONENTS if one.name in roles or (roles and not one.is_role)]
+    return [one for one in COMPONENTS if one.name in roles or not one.is_role]
 
 
 def plan_all(planning: Planning) -> dict[str, RolePlan]:

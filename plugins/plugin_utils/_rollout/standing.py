@@ -57,7 +57,8 @@ class Standing(RolloutStatus):
 
 
 def still_owed(course: Course, report: Report) -> list[str]:
-    owed = [*course.owed, *course.steps, *(change.what for change in (*report.changes, *report.foreign_changes))]
+    owed = [*course.owed, *course.postponed, *course.steps]
+    owed += [change.what for change in (*report.changes, *report.foreign_changes)]
     owed += ["reopen the node"] if report.closed else []
     # The roles saw the node's health before any restart.
     problems = [*report.problems, *(found for found in course.problems if found.code != _GATE_SHUT)]

@@ -13,6 +13,7 @@ from ...module_utils._protocol.observation import Observation
 from ...module_utils._system.errors import Problem
 from .._components.plan import RolePlan, reboot_obstacle
 from .._components.registry import COMPONENTS
+from .._components.turn_hooks import has_hooks, open_turn
 from .._settings.durations import EVICT_AFTER, describe_durations
 from .._settings.fingerprint import former_fingerprint, variable_fingerprint
 from .._settings.variables import variable_specs
@@ -43,6 +44,11 @@ class Course:
     # What takes a reboot that is not allowed. A parked node can go no further without it.
     owed: list[str] = field(default_factory=list)
     parked: bool = False
+    # Owed too, but no reason to doubt the change.
+    postponed: list[str] = field(default_factory=list)
+    has_hooks: bool = False
+    # gpufleet_after_open may be due from an earlier run.
+    in_hooked_turn: bool = False
     may_reboot: bool = False
     # Unverified work is on the node. Whatever could fail must wait for its turn, where a failure undoes that work.
     resumes: bool = False
@@ -71,7 +77,7 @@ def plan_course(
 
     mends_gpus = any(plan.mends_gpus for plan in plans.values())
     blockers = [one for plan in plans.values() for one in (*plan.blockers, *(() if mends_gpus else plan.gpu_blockers))]
-    needs_htcondor = not plans or any(one.needs_htcondor for one in COMPONENTS if one.name in plans)
+    needs_htcondor = _needs_htcondor(plans)
     if not node.htcondor and "htcondor" not in plans and needs_htcondor:
         blockers.append(Problem("htcondor_missing", "HTCondor is not installed.", "Apply the htcondor role first."))
 
@@ -79,7 +85,7 @@ def plan_course(
     obstacle = reboot_obstacle(node, settings) if node.htcondor or needs_htcondor else "by hand"
     withheld = {role: plan for role, plan in plans.items() if plan.needs_reboot and obstacle}
     idle_steps = {role: [] if role in withheld else plan.idle_steps for role, plan in plans.items()}
-    busy_roles = [role for role, steps in idle_steps.items() if steps]
+    busy_roles = _in_order_of_work({role: plans[role] for role, steps in idle_steps.items() if steps})
     owed = [f"reboot, to {step.text} ({obstacle})" for plan in withheld.values() for step in plan.idle_steps]
     half_done = node.idle_work and any(plan.awaits_reboot for plan in withheld.values())
     parked = bool(owed) and (half_done or node.gpu.status == "unavailable") and not node.undoing
@@ -91,6 +97,9 @@ def plan_course(
         reboots_next=bool(busy_roles) and plans[busy_roles[0]].awaits_reboot,
         owed=owed,
         parked=parked,
+        postponed=[what for plan in plans.values() for what in plan.postponed],
+        has_hooks=has_hooks(settings),
+        in_hooked_turn=open_turn(node) is not None,
         resumes=resumes,
         may_reboot=not obstacle,
         evict_after=_evict_after(settings),
@@ -119,8 +128,26 @@ def plan_course(
 def plan_removal(settings: Mapping[str, Any]) -> Course:
     """The node itself says what there is to remove."""
     return Course(
-        evict_after=_evict_after(settings), removes=True, details=_durations({EVICT_AFTER: settings[EVICT_AFTER]})
+        evict_after=_evict_after(settings),
+        removes=True,
+        details=_durations({EVICT_AFTER: settings[EVICT_AFTER]}),
+        has_hooks=has_hooks(settings),
+        in_hooked_turn=has_hooks(settings),
     )
+
+
+def _needs_htcondor(plans: Mapping[str, RolePlan]) -> bool:
+    """With no role, a run finishes what HTCondor's configuration owes."""
+    planned = [one for one in COMPONENTS if one.name in plans]
+    active = [one for one in planned if one.is_role or plans[one.name].idle_steps]
+    return not any(one.is_role for one in planned) or any(one.needs_htcondor for one in active)
+
+
+def _in_order_of_work(busy: Mapping[str, RolePlan]) -> list[str]:
+    """A reboot is put off for the work that can share it."""
+    if not busy or not next(iter(busy.values())).awaits_reboot:
+        return list(busy)
+    return sorted(busy, key=lambda role: busy[role].awaits_reboot or not busy[role].precedes_reboot)
 
 
 def _durations(settings: Mapping[str, Any]) -> list[str]:

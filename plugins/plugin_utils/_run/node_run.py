@@ -65,7 +65,7 @@ class NodeRun:
         if (bare := plan_course(node, {}, self.gpus_only, self.settings)).pass_over:
             self.course = bare
             return
-        plans = plan_all(Planning(node, self.settings, self.roles, {}, remote.preview, secret))
+        plans = plan_all(Planning(node, self.settings, self.roles, {}, remote.preview, secret, remote.check_mode))
         self.plans = {role: asdict(plan) for role, plan in plans.items() if plan.steps or plan.idle_steps}
         self.course = plan_course(node, plans, self.gpus_only, self.settings)
         if self.course.blockers and not self.course.resumes:
@@ -121,13 +121,23 @@ class NodeRun:
         else:
             answer = remote.call("startd_rollback", {**self._declared(), "reason": self.progress.error})
             yes, self.outcome = answer["needs_reboot"], answer["outcome"]
+            self.progress = replace(self.progress, needs_tasks=answer["needs_tasks"])
         self.progress = self.progress.after(action, yes)
 
     def resume(self, remote: Remote, secret: Secrets, action: str) -> None:
         """After an action that Ansible's own tasks have taken."""
-        self.progress = self.progress.after(action)
-        if not self.progress.error:
+        self.progress = self.progress.after(action, self.progress.yes and action == sequence.AFTER_OPEN)
+        if not self.progress.error and action != sequence.AFTER_OPEN:
             self.plan(remote, secret)
+
+    def resume_after_failure(self, error: str) -> None:
+        """One of Ansible's own tasks has failed."""
+        if self.next is None:
+            # Only gpufleet_before_close runs ahead of a turn's first action.
+            self.progress = Progress(in_turn=True)
+        elif self.next == sequence.AFTER_OPEN:
+            self.progress = self.progress.after(sequence.AFTER_OPEN)
+        self.note_failure(error)
 
     def observe(self, remote: Remote, number: int, ask_collector: bool) -> None:
         answer = remote.call("rollout_info", {"run": self.began, "ask_collector": ask_collector})

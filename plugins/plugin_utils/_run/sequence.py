@@ -14,11 +14,13 @@ PREPARE, CONFIGURE, REOPEN = "prepare", "configure", "reopen"
 # In its turn. CLAIM makes sure that it is idle, WORK is one role's steps, and NOTE tells it what is left after them.
 CLOSE, CLAIM, WORK, REBOOT, NOTE, RESTART = "close", "claim", "work", "reboot", "note", "restart"
 # After a failure.
-UNDO, FAIL = "undo", "fail"
+UNDO, UNDO_STEPS, FAIL = "undo", "undo_steps", "fail"
+# The site's hook, whenever the node may have reopened.
+AFTER_OPEN = "after_open"
 
 # Some steps can be planned only once HTCondor or the driver is installed, and some once its libraries are linked.
 _MOST_PREPARATIONS = 3
-_MOST_CLAIMS = 8
+_MOST_CLAIMS = 14
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Progress:
     working: bool = False
     # The node's answer to the last CLOSE, CLAIM or UNDO: it is closed, it is idle, it needs a reboot.
     yes: bool = False
+    # The last UNDO waits for the undo of the site's steps.
+    needs_tasks: bool = False
     error: str | None = None
     # The rollback has failed too.
     stuck: bool = False
@@ -51,9 +55,13 @@ class Progress:
 
 def next_action(progress: Progress, course: Course, report: Report | None) -> str | None:
     """None when the open node's work, or its turn, is over. Ask for an `objection` first."""
+    if progress.last == AFTER_OPEN:
+        return FAIL if progress.error else None
     if progress.error:
-        return _after_failure(progress, course)
-    return _in_turn(progress, course) if progress.in_turn else _on_open_node(progress, course, report)
+        action: str | None = _after_failure(progress, course)
+    else:
+        action = _in_turn(progress, course) if progress.in_turn else _on_open_node(progress, course, report)
+    return AFTER_OPEN if action in (None, FAIL) and _may_end_hooked_turn(progress, course, report) else action
 
 
 def objection(progress: Progress, course: Course, report: Report | None) -> str | None:
@@ -68,6 +76,15 @@ def objection(progress: Progress, course: Course, report: Report | None) -> str 
         message = f"These steps are still due after many tries: {'; '.join(course.idle_steps)}."
         return str(Problem("step_ineffective", message, "Look for another tool or service that undoes them."))
     return None
+
+
+def _may_end_hooked_turn(progress: Progress, course: Course, report: Report | None) -> bool:
+    """The node has the last word on that."""
+    if not course.has_hooks:
+        return False
+    if progress.in_turn:
+        return bool(progress.error) or progress.working or not progress.yes
+    return course.in_hooked_turn and not (report and report.closed)
 
 
 def _on_open_node(progress: Progress, course: Course, report: Report | None) -> str | None:
@@ -107,4 +124,7 @@ def _after_failure(progress: Progress, course: Course) -> str:
         return FAIL
     if progress.last != UNDO:
         return UNDO
-    return REBOOT if progress.yes and course.may_reboot and progress.done.count(UNDO) == 1 else FAIL
+    undoing = progress.done[progress.done.index(UNDO) :]
+    if progress.needs_tasks and UNDO_STEPS not in undoing:
+        return UNDO_STEPS
+    return REBOOT if progress.yes and course.may_reboot and REBOOT not in undoing else FAIL

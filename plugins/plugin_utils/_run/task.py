@@ -15,6 +15,8 @@ from ansible.utils.display import Display
 from ...module_utils._system.errors import Failure
 from .._components.component import CallError
 from .._components.registry import task_file
+from .._components.site_steps import plan as site_steps
+from .._components.site_steps.declaration import declared_steps
 from .._rollout.standing import ACTIVE
 from .._settings.variables import resolver
 from . import sequence, wording
@@ -70,6 +72,8 @@ def for_tasks(run: NodeRun) -> dict[str, Any]:
         "phase": _phase(run),
         "task_files": _task_files(run),
         "plans": run.plans,
+        "site_work": _site_work(run),
+        "announces": run.course.has_hooks and run.next is None,
         "settings": run.settings,
         "run": run.began,
         "failure": "\n".join(run.failure_lines),
@@ -89,6 +93,12 @@ def _task_files(run: NodeRun) -> list[dict[str, Any]]:
     return [{**task_file(name, run.next == sequence.WORK), "after": names[:place]} for place, name in enumerate(names)]
 
 
+def _site_work(run: NodeRun) -> list[dict[str, Any]]:
+    if run.next == sequence.UNDO_STEPS:
+        return [asdict(work) for work in site_steps.undoing(declared_steps(run.settings))]
+    return list(run.plans.get(site_steps.NAME, {}).get("work", ()))
+
+
 def _due_components(run: NodeRun) -> list[str]:
     if run.next == sequence.PREPARE:
         return run.course.roles_to_prepare
@@ -97,7 +107,7 @@ def _due_components(run: NodeRun) -> list[str]:
 
 def _phase(run: NodeRun) -> str | None:
     """The task file that has the next action."""
-    if run.next in (None, sequence.FAIL):
+    if run.next in (None, sequence.FAIL, sequence.AFTER_OPEN):
         return run.next
     return "undo" if run.progress.error else "turn" if run.progress.in_turn else "open"
 

@@ -60,7 +60,7 @@ def describe_plan(course: Course, report: Report | None, rewrites_files: bool) -
     cost = _REBOOT if course.needs_reboot else report.cost
     head = f"Cost: {cost}. Jobs to wait for: {len(report.jobs) if waits else 0}."
     return [
-        head if steps or course.owed else f"{head} Nothing to change.",
+        head if steps or _not_done(course) else f"{head} Nothing to change.",
         *_bullets(steps),
         *(["The new lines of startd_gpu_config go to one canary first."] if report.owes_raw_lines else []),
         *report.effects,
@@ -139,7 +139,7 @@ def _slots(report: Report) -> list[str]:
 
 
 def _not_done(course: Course) -> list[str]:
-    return [f"Left owed: {what}." for what in course.owed]
+    return [f"Left owed: {what}." for what in (*course.owed, *course.postponed)]
 
 
 def _bullets(items: Sequence[str]) -> list[str]:

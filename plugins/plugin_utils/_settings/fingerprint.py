@@ -12,11 +12,13 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from ...module_utils._system.files import digest
+from .._components.site_steps.declaration import STEPS, declared_steps
 from .variables import check_variables, variable_specs
 
 # These say how a run goes about its work, and not what a node is to be.
 _OF_THE_RUN = re.compile(
-    r"gpufleet_(?!allow_reboot$|install_packages$|selftest$)\w+|(maintenance|audit)_\w+|selftest_runtimes"
+    r"gpufleet_(?!(allow_reboot|install_packages|selftest|booted_since|reboot_if_required|updated_since|steps)$)\w+"
+    r"|(maintenance|audit)_\w+|selftest_runtimes"
 )
 # Release 0.2.0 counted these whatever their values. Never add one: the others count once they leave their default.
 _NAMES_IN_0_2_0 = """
@@ -66,7 +68,9 @@ def _defaults() -> dict[str, Any]:
 def _fingerprint(settings: Mapping[str, Any], ignored: Collection[str]) -> str:
     defaults = _defaults()
     counted = {}
-    for name, value in settings.items():
+    # The paths of their files differ from one controller to the next.
+    steps = [[step.name, step.revision] for step in declared_steps(settings)] if settings.get(STEPS) else []
+    for name, value in {**settings, STEPS: steps}.items():
         if name not in ignored and value != defaults[name]:
             counted[name] = value
         elif name in _ALWAYS_COUNTED:

@@ -128,7 +128,7 @@ def _typed(name: str, value: Any, spec: Mapping[str, Any]) -> Any:
     if kind == "dict":
         if not isinstance(value, Mapping):
             raise TypeError
-        return {key: _plain(item) for key, item in value.items()}
+        return _plain(value)
     if kind == "list":
         items = value if isinstance(value, (list, tuple)) else split_items(name, _text(value, {}))
         return [_text(item, spec) for item in items]
@@ -153,7 +153,9 @@ def _plain(value: Any) -> Any:
     """Vaulted text and YAML's dates become text."""
     if isinstance(value, (list, tuple)):
         return [_plain(item) for item in value]
-    return value if value is None or isinstance(value, (str, bool, int, float, Mapping)) else str(value)
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    return value if value is None or isinstance(value, (str, bool, int, float)) else str(value)
 
 
 def _near_miss(name: str, candidates: Iterable[str]) -> str | None:

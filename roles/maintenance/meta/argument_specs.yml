@@ -44,6 +44,28 @@ argument_specs:
         description: Whether a closed and idle node may be rebooted. Otherwise a change that needs it is reported as owed.
         type: bool
         default: false
+      gpufleet_booted_since:
+        description:
+          - Each node that booted before this time, such as V(2027-01-12T08:00Z), is rebooted once. That needs
+            O(gpufleet_allow_reboot).
+        type: str
+      gpufleet_reboot_if_required:
+        description: Whether a node is rebooted when its OS asks for it. That needs O(gpufleet_allow_reboot).
+        type: bool
+        default: false
+      gpufleet_steps:
+        description:
+          - The site's own work on a closed, idle node, which runs once for each revision.
+          - A list. Each step has a C(name), a C(revision) in quotes and a file of C(tasks). It may have
+            C(reboot), and the files C(verify) and C(undo).
+        type: raw
+        default: []
+      gpufleet_before_close:
+        description: A file of tasks that runs before a node is closed for its turn.
+        type: str
+      gpufleet_after_open:
+        description: A file of tasks that runs when that turn is over and the node has reopened.
+        type: str
       gpufleet_evict_after:
         description: How long after a node was closed for maintenance a run evicts its jobs, in seconds or like V(48h), or V(never).
         type: str

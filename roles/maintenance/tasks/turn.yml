@@ -2,6 +2,12 @@
 # A step that is not due skips itself.
 - name: Take the node's turn
   block:
+    - name: Run gpufleet_before_close
+      ansible.builtin.include_tasks: turn_hook.yml
+      vars:
+        __maintenance_hook: before_close
+      when: __maintenance.announces
+
     - name: Close the node to new jobs
       gpufleet.htcondor.node_step:
         step: close

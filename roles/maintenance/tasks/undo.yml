@@ -6,12 +6,16 @@
         step: undo
       register: __maintenance
 
+    - name: Undo the site's own steps
+      ansible.builtin.include_tasks: site_steps_undo.yml
+      when: __maintenance.next == 'undo_steps'
+
     - name: Reboot the node into what it had before
       gpufleet.htcondor.node_reboot:
         run: "{{ __maintenance.run }}"
       when: __maintenance.next == 'reboot'
 
-    - name: Note that the node is back
+    - name: Note that this is done
       gpufleet.htcondor.node_step:
         step: resume
       register: __maintenance

@@ -1,6 +1,9 @@
 ---
 __maintenance_fleet: "{{ query('ansible.builtin.inventory_hostnames', gpufleet_hosts | default('gpu_nodes', true)) }}"
 __maintenance_goes_on: "{{ __maintenance.active and __maintenance_orders.again }}"
+__maintenance_hook_work:
+  hook: "{{ __maintenance_hook }}"
+  has_after_open: "{{ __maintenance.settings.gpufleet_after_open is not none }}"
 
 # For install.yml.
 __maintenance_repository: "{{ __maintenance_installation.repository }}"

@@ -85,9 +85,9 @@ def test_support_goes_first_even_for_a_role_that_runs_alone():
     def plans(*roles):
         return plan_all(Planning(bare_node(), settings(), roles, {}, None, None))
 
-    assert list(plans("job_wrappers")) == ["support", "job_wrappers"]
+    assert list(plans("job_wrappers"))[:2] == ["support", "job_wrappers"]
     assert plans("job_wrappers")["support"].steps == ["install the node programs"]
-    assert plans() == {}
+    assert not any(plan.steps or plan.idle_steps for plan in plans().values())
 
 
 def test_support_is_no_role():

@@ -90,6 +90,38 @@ def test_after_a_failure(progress, course, expected):
     assert next_action(progress.after_failure("It broke."), course, OWES_RESTART) == expected
 
 
+@pytest.mark.parametrize(
+    ("done", "answer", "expected"),
+    [
+        (["undo"], {"needs_tasks": True}, "undo_steps"),
+        (["undo", "undo_steps"], {"needs_tasks": True}, "undo"),
+        (["undo", "undo_steps", "undo"], {"needs_tasks": True, "yes": False}, "fail"),
+        (["reboot", "undo", "undo_steps", "undo"], {}, "reboot"),
+    ],
+)
+def test_the_sites_steps_are_undone_before_the_reboot_of_a_rollback(done, answer, expected):
+    progress = in_turn("close", *done, **answer).after_failure("It broke.")
+    assert next_action(progress, Course(may_reboot=True), OWES_RESTART) == expected
+
+
+@pytest.mark.parametrize(
+    ("progress", "is_announced", "report", "expected"),
+    [
+        (on_open_node(), False, Report(), None),
+        (on_open_node(), True, Report(), "after_open"),
+        (on_open_node(), True, replace(OWES_RESTART, closed=True), None),
+        (on_open_node("reopen"), True, Report(), "after_open"),
+        (in_turn("close", working=False), False, OWES_RESTART, None),
+        (in_turn("close", "restart"), False, Report(), "after_open"),
+        (in_turn("close", "restart", "after_open"), False, Report(), None),
+        (in_turn("close", "undo", yes=False, error="It broke."), False, Report(), "after_open"),
+        (in_turn("close", "restart", "after_open", error="So did the hook."), False, Report(), "fail"),
+    ],
+)
+def test_the_second_hook_follows_whatever_may_have_reopened_the_node(progress, is_announced, report, expected):
+    assert next_action(progress, Course(has_hooks=True, in_hooked_turn=is_announced), report) == expected
+
+
 def test_a_rollback_that_fails_is_not_tried_again_and_both_causes_are_kept():
     progress = in_turn("close").after_failure("It broke.").after_failure("So did the rollback.")
     assert (next_action(progress, NOTHING, None), progress.error) == ("fail", "It broke.\nSo did the rollback.")
@@ -101,7 +133,7 @@ def test_a_rollback_that_fails_is_not_tried_again_and_both_causes_are_kept():
         (in_turn("close"), NOTHING, Report(undoing=True), "[change_rejected]"),
         (in_turn("close"), Course(resumes=True, blockers="[no]"), Report(), "[no]"),
         (in_turn("close", "claim", "work"), Course(blockers="[no]"), Report(), "[no]"),
-        (in_turn("close", *["claim", "work", "note"] * 8, "claim"), IDLE_STEPS, Report(), "[step_ineffective]"),
+        (in_turn("close", *["claim", "work", "note"] * 14, "claim"), IDLE_STEPS, Report(), "[step_ineffective]"),
     ],
 )
 def test_work_is_given_up(progress, course, report, code):

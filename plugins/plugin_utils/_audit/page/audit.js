@@ -118,6 +118,14 @@ function drawVersions() {
       `${version} (${number(hosts)})`, `${title} ${version}`, (node) => node[`${part}_version`] === version,
     )));
   }
+  for (const [part, tally] of Object.entries(audit.versions).filter(([part]) => part.startsWith("step "))) {
+    const name = part.slice("step ".length);
+    const revisionOf = (node) => (Object.hasOwn(node.steps, name) ? node.steps[name] : null);
+    const without = audit.nodes.filter((node) => revisionOf(node) === null).length;
+    add(`Step ${name}`, [...Object.entries(tally), ...(without ? [[null, without]] : [])].map(([revision, hosts]) => link(
+      `${revision ?? "none"} (${number(hosts)})`, `Step ${name} ${revision ?? "none"}`, (node) => revisionOf(node) === revision,
+    )));
+  }
   for (const [flag, title] of [["reboot_pending", "Reboot pending"], ["closed", "Closed"]]) {
     const hosts = audit.totals[`hosts_${flag}`];
     add(title, hosts ? [link(counted(hosts, "host"), title, (node) => node[flag])] : []);

@@ -1,0 +1,22 @@
+---
+- name: End the node's turn with the site's hook
+  block:
+    - name: Run gpufleet_after_open
+      ansible.builtin.include_tasks: turn_hook.yml
+      vars:
+        __maintenance_hook: after_open
+
+    - name: Note that the turn is over
+      gpufleet.htcondor.node_step:
+        step: resume
+      register: __maintenance
+  rescue:
+    - name: Record the failure
+      gpufleet.htcondor.node_step:
+        step: failed
+        error: "{{ ansible_failed_result.msg | default('A task failed; see above.') }}"
+      register: __maintenance
+
+- name: Go on with the node
+  ansible.builtin.include_tasks: "{{ __maintenance.phase }}.yml"
+  when: __maintenance.phase is not none

@@ -1,0 +1,7 @@
+---
+# Only maintenance changes a node. It calls apply.yml and apply_idle.yml if the plan has steps for them.
+- name: Apply this role through maintenance
+  ansible.builtin.include_role:
+    name: gpufleet.htcondor.maintenance
+  vars:
+    __maintenance_roles: [os_updates]
