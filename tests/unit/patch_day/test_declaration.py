@@ -10,7 +10,10 @@ import pytest
 import yaml
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Failure
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.site_steps.declaration import SiteStep, declared_steps
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._components.site_steps.declaration import (
+    SiteStep,
+    declared_steps,
+)
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.fingerprint import variable_fingerprint
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.moments import read_moment
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import check_variables
@@ -43,7 +46,8 @@ def test_a_time_means_the_same_however_it_is_written(typed, has_zone):
 
 
 @pytest.mark.parametrize(
-    "typed", ["now", "12.01.2027", "2027-13-01", "2027-01-12 25:00", "2027-01-12 8am", "2027-01-12 08:00 ../x", 1799798400]
+    "typed",
+    ["now", "12.01.2027", "2027-13-01", "2027-01-12 25:00", "2027-01-12 8am", "2027-01-12 08:00 ../x", 1799798400],
 )
 def test_a_time_that_cannot_be_read_is_refused_with_an_example(typed):
     with pytest.raises(Failure, match=r"gpufleet_updated_since cannot be read.*2027-01-12T08:00Z"):
@@ -105,7 +109,13 @@ def test_every_bad_task_file_is_named_before_the_node_is_asked(tmp_path):
     (tmp_path / "site.yml").write_text("- import_playbook: gpufleet.htcondor.site\n")
     collection = Path(sys.modules[Failure.__module__].__file__).parents[3]
     run = subprocess.run(
-        [Path(sys.executable).with_name("ansible-playbook"), "--check", "-i", tmp_path / "hosts.yml", tmp_path / "site.yml"],
+        [
+            Path(sys.executable).with_name("ansible-playbook"),
+            "--check",
+            "-i",
+            tmp_path / "hosts.yml",
+            tmp_path / "site.yml",
+        ],
         env={**os.environ, "ANSIBLE_COLLECTIONS_PATH": str(collection.parents[2])},
         stdin=subprocess.DEVNULL,
         capture_output=True,
@@ -119,7 +129,11 @@ def test_every_bad_task_file_is_named_before_the_node_is_asked(tmp_path):
 @pytest.mark.parametrize(
     ("result", "task", "said"),
     [
-        ({"msg": "non-zero return code", "stdout": "...", "stderr": "no\nBMC"}, {}, "failed: non-zero return code no BMC."),
+        (
+            {"msg": "non-zero return code", "stdout": "...", "stderr": "no\nBMC"},
+            {},
+            "failed: non-zero return code no BMC.",
+        ),
         ({"msg": "One or more items failed", "results": [{}, {"failed": True, "msg": "gone"}]}, {}, "failed: gone."),
         ({"msg": "hunter2"}, {"no_log": True}, "failed, and no_log hides why."),
         ({"msg": "hunter2", "_ansible_no_log": True}, {}, "failed, and no_log hides why."),

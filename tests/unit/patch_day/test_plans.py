@@ -93,7 +93,11 @@ def test_nodes_with_other_packages_to_update_share_a_canary(plan):
 @pytest.mark.parametrize(
     ("batch", "allowed", "words"),
     [
-        (BATCH, True, "Packages: bash 5.2, linux-image-6.8.0-50-generic 1. The updates bring a new kernel, so a reboot"),
+        (
+            BATCH,
+            True,
+            "Packages: bash 5.2, linux-image-6.8.0-50-generic 1. The updates bring a new kernel, so a reboot",
+        ),
         (BATCH, False, "The reboot into it stays owed (set gpufleet_allow_reboot)"),
         (replace(BATCH, kernel=[]), True, "A reboot follows only if the OS then asks for one"),
         (replace(BATCH, packages={}), True, "The node has all its OS updates."),

@@ -12,7 +12,12 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._components impo
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._maintenance import state
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._packages.model import Installed
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._packages.upgrading import Pending
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._patching import step_processes, step_record, update_choice, update_record
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._patching import (
+    step_processes,
+    step_record,
+    update_choice,
+    update_record,
+)
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._patching.step_record import Done, Steps
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._patching.update_record import Batch, Updates, Wish
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system import paths
@@ -134,7 +139,9 @@ def test_a_new_kernel_is_known_by_its_packages(new, kernel):
     assert update_choice.new_kernel(new) == sorted(new[:kernel])
 
 
-@pytest.mark.parametrize(("modules", "keeps"), [({"linux-modules-nvidia-580-6.8.0-50-generic": "1"}, False), ({}, True)])
+@pytest.mark.parametrize(
+    ("modules", "keeps"), [({"linux-modules-nvidia-580-6.8.0-50-generic": "1"}, False), ({}, True)]
+)
 def test_a_node_with_prebuilt_modules_gets_no_kernel_without_one(modules, keeps):
     installed = {
         "linux-modules-nvidia-580-6.8.0-45-generic": Installed("6.8.0-45.45"),

@@ -35,9 +35,11 @@ def declared_steps(settings: Settings) -> list[SiteStep]:
     """Of settings that have passed `broken_steps`."""
     return [
         SiteStep(
-            step["name"].strip(),
-            step["revision"].strip(),
-            *(step.get(key) or None for key in FILE_KEYS),
+            name=step["name"].strip(),
+            revision=step["revision"].strip(),
+            tasks=step["tasks"],
+            verify=step.get("verify") or None,
+            undo=step.get("undo") or None,
             reboot=_reboots(step),
         )
         for step in settings[STEPS]
