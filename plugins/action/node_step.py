@@ -15,8 +15,8 @@ from ..plugin_utils._run.remote import Remote
 from ..plugin_utils._run.task import REGISTER, NodeTask, conclusion, for_tasks
 
 _CALLS = (sequence.CONFIGURE, sequence.REOPEN, sequence.CLAIM, sequence.NOTE, sequence.RESTART, sequence.UNDO)
-_BY_TASKS = (sequence.PREPARE, sequence.WORK, sequence.REBOOT, sequence.UNDO_STEPS, sequence.AFTER_OPEN)
-_STEPS = (*_CALLS, sequence.CLOSE, "resume", "reconfigure", "wait", "observe", "failed", "conclude")
+_BY_TASKS = (sequence.PREPARE, sequence.WORK, sequence.REBOOT, sequence.UNDO_STEPS)
+_STEPS = (*_CALLS, sequence.CLOSE, sequence.AFTER_OPEN, "resume", "reconfigure", "wait", "observe", "failed", "conclude")
 _OPTIONS = {"step": {"type": "str", "choices": _STEPS, "required": True}, "error": {"type": "str"}}
 # The variable in which the role registers the result of rollout_pass.
 _ORDERS = "__maintenance_orders"
@@ -43,7 +43,7 @@ class ActionModule(NodeTask):
             return self._host in self._orders["reconfigure"]
         if step == "resume":
             return run.next in _BY_TASKS
-        if step in _CALLS:
+        if step in (*_CALLS, sequence.AFTER_OPEN):
             return bool(run.next == step)
         # Each turn begins with CLOSE.
         return run.next is None or step == "failed"
@@ -67,7 +67,7 @@ class ActionModule(NodeTask):
             run.close(remote, Turn(orders["act"][self._host], orders["evicts"], self._host in orders["due"]))
         elif step == "reconfigure":
             run.load_raw_lines(remote)
-        elif step == "resume":
+        elif step in ("resume", sequence.AFTER_OPEN):
             run.resume(remote, self.secret, str(run.next))
         elif step == "failed":
             run.resume_after_failure(self._given["error"])

@@ -52,6 +52,7 @@ def test_dnf_installs_the_security_updates_and_keeps_the_driver(lab):
     assert "580.95.05" in node.read("/proc/driver/nvidia/version")
     assert node.run("rpm -q --qf '%{RELEASE} ' kernel-devel-matched system-release").stdout == "570.el9 503.el9 "
 
+    node.run("dnf -y downgrade dkms python3-dnf-plugin-versionlock")
     node.run("echo 'system-release-0:5.14.0-503.el9.*' >>/etc/dnf/plugins/versionlock.list")
     settings.update(os_updates_scope="all", os_updates_exclude=["python3-dnf-*"])
     plan = patch(lab, node, check=True, gpufleet_reboot_if_required=True, **settings)

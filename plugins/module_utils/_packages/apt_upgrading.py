@@ -15,8 +15,9 @@ from .upgrading import Pending, Scope, require_lists, unresolvable
 
 # The node is idle, so needrestart may do as the site has told it.
 _ENVIRONMENT = {name: value for name, value in apt.ENVIRONMENT.items() if name != "NEEDRESTART_SUSPEND"}
-# The holds that are to stand become pins.
-_CHANGE = ("--yes", "--no-remove", "--ignore-hold", "--allow-change-held-packages", *apt.UNATTENDED)
+# The holds that are to stand become pins. The new solver of apt 3 keeps held packages back whatever it is told.
+_PAST_HOLDS = ("--ignore-hold", "--allow-change-held-packages", "--option=APT::Solver=internal")
+_CHANGE = ("--yes", "--no-remove", *_PAST_HOLDS, *apt.UNATTENDED)
 _UPGRADE = ("upgrade", "--with-new-pkgs", *_CHANGE)
 # The first pin that fits a source counts. Below 100, a source gives new packages and updates none.
 _SECURITY_PINS = (

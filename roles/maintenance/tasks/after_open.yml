@@ -8,7 +8,7 @@
 
     - name: Note that the turn is over
       gpufleet.htcondor.node_step:
-        step: resume
+        step: after_open
       register: __maintenance
   rescue:
     - name: Record the failure
