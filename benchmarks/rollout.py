@@ -1,4 +1,4 @@
-"""Drives the real planner through a simulated rollout, and compares it with `serial` batches of the same size."""
+"""Drives the real planner through simulated rollouts that fill their waits, and compares them with ones that do not."""
 
 from __future__ import annotations
 
@@ -6,142 +6,166 @@ import math
 import random
 import statistics
 import sys
-from dataclasses import dataclass
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, replace
+from itertools import repeat
 
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._rollout.choice import (
+from ansible_collections.gpufleet.htcondor.benchmarks._pool_model import (
+    GPUS,
+    HOUR,
+    PASS,
+    WORK,
+    Machine,
+    Pool,
+    declared_limit,
+    default_limit,
+)
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._rollout.choice import Choice, choose
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._rollout.forecast import forecast
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._rollout.ledger import budget_of
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._rollout.nodes import (
+    Budget,
     Elsewhere,
+    Job,
     Node,
-    budget_of,
-    choose,
+    Rules,
 )
 
-HOUR = 3600
-GPUS = 8
-MEDIAN, SIGMA, LONGEST = 3 * HOUR, 1.3, 7 * 24 * HOUR
-WORK, PASS = 20 * 60, 15 * 60
-# For a backfill job to start, and to leave: HTCondor's default negotiation interval and vacate time.
-MATCH, VACATE = 60, 10 * 60
-BUDGET = "10%"
+MAX_UNAVAILABLE = "10%"
 SEEDS = {200: 20, 2000: 3}
-TARGETS = {"idle": 0.40, "elapsed": 0.60, "wasted": 0.15}
-
-
-def job_length(lengths: random.Random) -> float:
-    return min(lengths.lognormvariate(math.log(MEDIAN), SIGMA), LONGEST)
-
-
-class Machine:
-    """Its GPUs take a new job the moment one ends, since the queue is full. A seed gives the same jobs every time."""
-
-    def __init__(self, seed: str) -> None:
-        self._seed = seed
-        self._lengths = [random.Random(f"{seed}/{gpu}") for gpu in range(GPUS)]
-        # Two weeks of jobs come first, so that the long ones are as common as they are in a busy pool.
-        self.jobs = [(-2.0 * LONGEST, -2.0 * LONGEST)] * GPUS
-
-    def run_until(self, now: float) -> None:
-        for gpu, lengths in enumerate(self._lengths):
-            while (end := self.jobs[gpu][1]) <= now:
-                self.jobs[gpu] = (end, end + job_length(lengths))
-
-    def ages(self, now: float) -> tuple[float, ...]:
-        return tuple(now - start for start, end in self.jobs if end > now)
-
-    @property
-    def last_end(self) -> float:
-        return max(end for _start, end in self.jobs)
-
-    def idle_until(self, reopened: float) -> float:
-        return sum(reopened - end for _start, end in self.jobs)
-
-    def wasted_with_backfill(self, turn: float) -> float:
-        """Backfill jobs are as long as any. One that is evicted loses all its work, since none checkpoints."""
-        wasted = 0.0
-        for gpu, (_start, free) in enumerate(self.jobs):
-            lengths, last_start = random.Random(f"{self._seed}/{gpu}/backfill"), free
-            while (end := last_start + MATCH + job_length(lengths)) <= turn:
-                wasted, last_start = wasted + MATCH, end
-            wasted += turn - last_start + VACATE + WORK
-        return wasted
+LONG_JOB = 24 * HOUR
+CHANGE = "new"
 
 
 @dataclass(frozen=True)
-class Cost:
+class Case:
+    name: str
+    limit_of: Callable[[float, random.Random], int] = declared_limit
+    fill: bool = True
+    max_idle_gpus: str | None = None
+    # Release 0.2.0 knew no limits, and chose as the planner does without them.
+    sees_limits: bool = True
+
+
+PLAIN = Case("as release 0.2.0", fill=False, sees_limits=False)
+CASES = (
+    Case("fill, 10% idle", max_idle_gpus="10%"),
+    Case("fill, 5% idle", max_idle_gpus="5%"),
+    Case("fill alone"),
+    Case("neither", fill=False),
+    Case("fill, 10% idle, no job declares a limit", default_limit, max_idle_gpus="10%"),
+    Case("fill, 5% idle, no job declares a limit", default_limit, max_idle_gpus="5%"),
+)
+
+
+@dataclass(frozen=True)
+class Outcome:
     """In GPU-hours and hours."""
 
     idle: float
     elapsed: float
-    # Idle, or spent on a job that was then evicted.
-    wasted: float
+    first_forecast: float
+    # The mean time in the queue of the long jobs that were submitted during the rollout and have started.
+    long_wait: float
 
 
-def fleet(size: int, seed: int) -> dict[str, Machine]:
-    return {f"gpu{number:04d}": Machine(f"{seed}/{number}") for number in range(size)}
+class Rollout:
+    def __init__(self, case: Case, size: int, seed: int) -> None:
+        self._case, self._pool = case, Pool(size, seed, case.limit_of)
+        idle_gpus = budget_of(case.max_idle_gpus, size * GPUS) if case.max_idle_gpus else None
+        self._rules = Rules({"": Budget(budget_of(MAX_UNAVAILABLE, size), idle_gpus)})
+        self._machines = {machine.name: machine for machine in self._pool.machines}
+        self._work_ends: dict[str, float] = {}
+        self._done: dict[str, Node] = {}
+        self._done_before = 0
 
+    def run(self) -> Outcome:
+        pool, first_forecast = self._pool, None
+        began = pool.now
+        while len(self._done) < len(self._machines):
+            choice = Choice()
+            if not first_forecast or self._may_choose_something():
+                nodes, rules = list(map(self._observe, pool.machines)), replace(self._rules, now=pool.now)
+                choice = choose(nodes, rules, Elsewhere())
+                first_forecast = first_forecast or forecast(nodes, rules, set(choice.close)).ends_by - began
+            self._obey(choice)
+            self._run_until_next_pass()
+        idle, elapsed = pool.idle_seconds, pool.now - began
+        # Long jobs that the rollout has held back start soon after it.
+        pool.run_until(pool.now + LONG_JOB)
+        waits = [wait for length, wait in pool.waits if length > LONG_JOB]
+        return Outcome(*(seconds / HOUR for seconds in (idle, elapsed, first_forecast or 0, statistics.mean(waits))))
 
-def serial(machines: dict[str, Machine]) -> Cost:
-    """A batch begins the moment the last one ends, with no pass to wait for."""
-    queue, size = list(machines.values()), budget_of(BUDGET, len(machines))
-    now = idle = 0.0
-    for first in range(0, len(queue), size):
-        batch = queue[first : first + size]
-        for machine in batch:
-            machine.run_until(now)
-        now = max(machine.last_end for machine in batch) + WORK
-        idle += sum(machine.idle_until(now) for machine in batch)
-    return Cost(idle / HOUR, now / HOUR, idle / HOUR)
+    def _may_choose_something(self) -> bool:
+        """Only saves time. With a budget in nodes, nothing happens until one is idle or done."""
+        is_new, self._done_before = len(self._done) > self._done_before, len(self._done)
+        return is_new or self._rules.counts_gpus or not all(machine.jobs for machine in self._pool.machines)
 
-
-def window(machines: dict[str, Machine]) -> Cost:
-    budget = budget_of(BUDGET, len(machines))
-    closed: set[str] = set()
-    reopens: dict[str, float] = {}
-
-    def observe(name: str) -> Node:
-        if name in reopens:
-            working = reopens[name] > now
-            return Node(
-                name, change="new", unavailable=working, in_maintenance=working, vouches_for=None if working else "new"
-            )
-        if name not in closed:
-            machines[name].run_until(now)
-        is_closed = name in closed
+    def _observe(self, machine: Machine) -> Node:
+        if machine.name in self._done:
+            return self._done[machine.name]
+        now, sees_limits = self._pool.now, self._case.sees_limits
         return Node(
-            name,
-            change="new",
-            owes=True,
-            unavailable=is_closed,
-            in_maintenance=is_closed,
-            job_ages=machines[name].ages(now),
+            machine.name,
+            change=CHANGE,
+            owes=machine.name not in self._work_ends,
+            unavailable=machine.closed,
+            in_maintenance=machine.closed,
+            committed=machine.name in self._work_ends,
+            jobs=tuple([Job(now - job.start, job.limit if sees_limits else math.inf) for job in machine.jobs]),
+            gpus=GPUS,
+            free_gpus=GPUS - len(machine.jobs),
+            has_limits=sees_limits,
+            may_fill=self._case.fill,
+            fills=machine.filling is not None,
         )
 
-    now = 0.0
-    while len(reopens) < len(machines):
-        choice = choose([observe(name) for name in machines], budget, Elsewhere())
-        closed.update(choice.close)
-        reopens.update(dict.fromkeys(choice.work, now + WORK))
-        # The passes before the next of these would choose nothing.
-        events = [machines[name].last_end for name in closed - reopens.keys()] + [
-            at for at in reopens.values() if at > now
-        ]
-        now = max(now + PASS, math.ceil(min(events) / PASS) * PASS)
-    idle = sum(machines[name].idle_until(at) for name, at in reopens.items())
-    # The planner does not see backfill jobs, so they change no node's turn.
-    wasted = sum(machines[name].wasted_with_backfill(at - WORK) for name, at in reopens.items())
-    return Cost(idle / HOUR, max(reopens.values()) / HOUR, wasted / HOUR)
+    def _obey(self, choice: Choice) -> None:
+        for name in (*choice.close, *choice.reopen, *choice.work):
+            self._machines[name].closed, self._machines[name].filling = name not in choice.reopen, None
+        self._work_ends.update(dict.fromkeys(choice.work, self._pool.now + WORK))
+        for machine in self._pool.machines:
+            if self._case.fill and machine.closed and machine.name not in self._work_ends:
+                machine.fill()
+            self._pool.match(machine)
+
+    def _run_until_next_pass(self) -> None:
+        next_pass = self._pool.now + PASS
+        for name, end in list(self._work_ends.items()):
+            if end <= next_pass:
+                self._pool.run_until(end)
+                del self._work_ends[name]
+                self._done[name], self._machines[name].closed = Node(name, vouches_for=CHANGE), False
+                self._pool.match(self._machines[name])
+        if len(self._done) < len(self._machines):
+            self._pool.run_until(next_pass)
+
+
+def simulate(case: Case, size: int, seed: int) -> Outcome:
+    return Rollout(case, size, seed).run()
+
+
+def describe(outcomes: list[Outcome], plain: list[Outcome]) -> str:
+    parts = []
+    for figure in ("idle", "elapsed", "long_wait"):
+        ours, theirs = (statistics.mean(getattr(one, figure) for one in runs) for runs in (outcomes, plain))
+        parts.append(f"{figure} {ours:,.1f} ({ours / theirs:.3f} times)")
+    if math.inf in (one.first_forecast for one in outcomes):
+        return ", ".join(parts)
+    in_time = sum(one.elapsed <= one.first_forecast for one in outcomes)
+    margin = statistics.median(one.first_forecast / one.elapsed for one in outcomes)
+    return f"{', '.join(parts)}; {in_time} of {len(outcomes)} end by the forecast, whose median is {margin:.2f} times"
 
 
 def main() -> None:
-    for size, seeds in SEEDS.items():
-        pairs = [(window(fleet(size, seed)), serial(fleet(size, seed))) for seed in range(seeds)]
-        for figure, target in TARGETS.items():
-            ours, theirs = (statistics.mean(getattr(cost, figure) for cost in costs) for costs in zip(*pairs))
-            ratios = [getattr(one, figure) / getattr(other, figure) for one, other in pairs]
-            verdict = "met" if ours / theirs <= target else "NOT met"
-            sys.stdout.write(
-                f"{size} nodes, {figure}: {ours:,.0f} against {theirs:,.0f}, {ours / theirs:.2f} times "
-                f"({min(ratios):.2f} to {max(ratios):.2f} over {seeds} seeds); target {target:.2f} {verdict}\n"
-            )
+    with ProcessPoolExecutor() as workers:
+        for size, seeds in SEEDS.items():
+            plain: list[Outcome] = []
+            for case in (PLAIN, *CASES):
+                outcomes = list(workers.map(simulate, repeat(case), repeat(size), range(seeds)))
+                plain = plain or outcomes
+                print(f"{size} nodes, {case.name}: {describe(outcomes, plain)}", file=sys.stdout, flush=True)
 
 
 if __name__ == "__main__":

@@ -53,7 +53,7 @@ job_templates:
 
   - name: GPU fleet - patch day
     description: A rollout that also installs OS updates and reboots. Launch it with the same answers until it is complete.
-    playbook: rollout.yml
+    playbook: patch_day.yml
     ask_job_type_on_launch: true
     credentials: "{{ site_credentials + site_pool_credentials }}"
     survey: "{{ survey_patch_day + survey_reboots + survey_pace }}"

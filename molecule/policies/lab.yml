@@ -10,6 +10,8 @@ nodes:
       gpus: [{model: a100, count: 2}]
   owned: *node
   backfill: *node
+  fill: *node
+  fill2: *node
 vars:
   gpufleet_roles: [startd_gpu]
   gpufleet_install_packages: false

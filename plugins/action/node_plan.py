@@ -13,6 +13,7 @@ from ..plugin_utils._components.node_programs import program_sources
 from ..plugin_utils._components.registry import COMPONENTS, in_order
 from ..plugin_utils._data import decoder
 from ..plugin_utils._rollout.standing import PASSED_OVER, Standing
+from ..plugin_utils._rollout.terms import groups_of
 from ..plugin_utils._run import wording
 from ..plugin_utils._run.node_run import NodeRun
 from ..plugin_utils._run.remote import Remote
@@ -63,6 +64,8 @@ class ActionModule(NodeTask):
             run.roles = (self._tagged(in_order(run.settings["gpufleet_roles"])) or []) if is_site else given["roles"]
             run.gpus_only = is_site or "startd_gpu" in run.roles
             run.plan(remote, self.secret)
+        if run.standing.terms.budget_by and not run.course.pass_over:
+            groups_of([variables["inventory_hostname"]], run.standing.terms.budget_by, variables["hostvars"])
         run.decide(remote)
 
         remote.result["changed"] |= remote.check_mode and bool(run.course.steps)

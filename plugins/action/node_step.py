@@ -16,7 +16,18 @@ from ..plugin_utils._run.task import REGISTER, NodeTask, conclusion, for_tasks
 
 _CALLS = (sequence.CONFIGURE, sequence.REOPEN, sequence.CLAIM, sequence.NOTE, sequence.RESTART, sequence.UNDO)
 _BY_TASKS = (sequence.PREPARE, sequence.WORK, sequence.REBOOT, sequence.UNDO_STEPS)
-_STEPS = (*_CALLS, sequence.CLOSE, sequence.AFTER_OPEN, "resume", "reconfigure", "wait", "observe", "failed", "conclude")
+_STEPS = (
+    *_CALLS,
+    sequence.CLOSE,
+    sequence.AFTER_OPEN,
+    "resume",
+    "reconfigure",
+    "queue",
+    "wait",
+    "observe",
+    "failed",
+    "conclude",
+)
 _OPTIONS = {"step": {"type": "str", "choices": _STEPS, "required": True}, "error": {"type": "str"}}
 # The variable in which the role registers the result of rollout_pass.
 _ORDERS = "__maintenance_orders"
@@ -41,6 +52,8 @@ class ActionModule(NodeTask):
             return bool(self._orders["wait_until"] and run.standing.closed_since)
         if step == "reconfigure":
             return self._host in self._orders["reconfigure"]
+        if step == "queue":
+            return self._host in self._orders["queued"]
         if step == "resume":
             return run.next in _BY_TASKS
         if step in (*_CALLS, sequence.AFTER_OPEN):
@@ -57,6 +70,9 @@ class ActionModule(NodeTask):
         if step == "observe":
             run.observe(remote, orders["number"], orders["limited"] or self._host in orders["scouts"])
             return {}
+        if step == "queue":
+            run.await_turn(remote, orders["deadline"])
+            return {}
         if step == "conclude":
             # The orders may be those of an earlier role in the play.
             queue = orders.get("queue", {}) if run.standing.seen_in_pass else {}
@@ -64,7 +80,8 @@ class ActionModule(NodeTask):
 
         if step == sequence.CLOSE:
             run.begin_turn()
-            run.close(remote, Turn(orders["act"][self._host], orders["evicts"], self._host in orders["due"]))
+            work, due = orders["act"][self._host], self._host in orders["due"]
+            run.close(remote, Turn(work, orders["evicts"], due, orders["gap"], orders["deadline"]))
         elif step == "reconfigure":
             run.load_raw_lines(remote)
         elif step in ("resume", sequence.AFTER_OPEN):

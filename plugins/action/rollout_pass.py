@@ -12,7 +12,7 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._system.errors import Problem
+from ..module_utils._system.errors import Failure, Problem
 from ..plugin_utils._data import from_data
 from ..plugin_utils._rollout import passes
 from ..plugin_utils._rollout.standing import FAILED, PASSED_OVER, UNREACHABLE, Standing
@@ -38,13 +38,18 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         super().run(tmp, task_vars)
         _validation, given = self.validate_argument_spec(_OPTIONS)
         variables = task_vars or {}
-        fleet = passes.Fleet(_standings(variables), len({*given["fleet"], *variables["ansible_play_hosts_all"]}))
+        standings = _standings(variables)
+        outside = sorted({*given["fleet"], *variables["ansible_play_hosts_all"]} - set(standings))
+        fleet = passes.Fleet(standings, outside, variables["hostvars"])
         if given["step"] == "conclude":
             if all(one.outcome == PASSED_OVER and not one.says for one in fleet.standings.values()):
                 return {"changed": False, "lines": [], "stats": {}}  # the run's tags are not about us
-            orders = passes.conclude(fleet, given["settings"] or {}, given["last"], self._task.check_mode)
+            orders = passes.conclude(fleet, given["last"], time.time(), self._task.check_mode)
         elif given["step"] == "choose":
-            orders = passes.next_orders(fleet, given["last"], given["settings"], time.time(), self._task.check_mode)
+            try:
+                orders = passes.next_orders(fleet, given["last"], given["settings"], time.time(), self._task.check_mode)
+            except Failure as failure:
+                return {"failed": True, "msg": str(failure)}
         elif self._task.get_play().strategy.rpartition(".")[2] in ("free", "host_pinned"):
             return {"failed": True, "msg": str(_UNSAFE_STRATEGY)}
         else:

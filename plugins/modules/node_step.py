@@ -25,8 +25,8 @@ options:
     description: The step to take.
     type: str
     choices:
-      [configure, reopen, claim, note, restart, undo, close, after_open, resume, reconfigure, wait, observe, failed,
-       conclude]
+      [configure, reopen, claim, note, restart, undo, close, after_open, resume, reconfigure, queue, wait, observe,
+       failed, conclude]
     required: true
   error:
     description: With O(step=failed), the message of the task that failed.

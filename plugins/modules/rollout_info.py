@@ -80,6 +80,18 @@ status:
     verified:
       description: The fingerprint of the last change that passed verification, or null.
       type: str
+    filling:
+      description: Whether it takes jobs whose time limit fits into its wait.
+      type: bool
+    gpus:
+      description: How many GPUs it offers. C(free_gpus) are those that no job holds.
+      type: int
+    has_limits:
+      description: Whether every new job gets a time limit.
+      type: bool
+    limits:
+      description: By slot, the seconds that its job is held to.
+      type: dict
     idle:
       description: Whether it is closed and can be worked on.
       type: bool

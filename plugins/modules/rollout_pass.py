@@ -28,7 +28,7 @@ options:
     elements: str
     required: true
   settings:
-    description: The C(settings) that M(gpufleet.htcondor.check_variables) returns.
+    description: The C(settings) that M(gpufleet.htcondor.check_variables) returns. O(step=choose) needs them.
     type: dict
   last:
     description: What this module returned before. O(step=choose) needs it.
@@ -40,7 +40,6 @@ EXAMPLES = r"""
   gpufleet.htcondor.rollout_pass:
     step: conclude
     fleet: "{{ groups.gpu_nodes }}"
-    settings: "{{ checked.settings }}"
   run_once: true
 """
 

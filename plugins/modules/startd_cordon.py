@@ -23,8 +23,9 @@ options:
       - Whether the node takes new jobs.
       - V(idle) waits for the jobs of a closed node, so that roles can work on it. If they end in time, the node owes a
         verified restart from then on.
+      - V(queued) puts off the turn of a node that nothing has been done to. It is open, and still owes its change.
     type: str
-    choices: [closed, idle, open]
+    choices: [closed, idle, open, queued]
     required: true
   restart:
     description: With O(state=closed), remember that a restart was asked for until one has happened.
@@ -37,6 +38,25 @@ options:
     description: With O(state=closed), admit jobs that give way for as long as others run.
     type: bool
     default: false
+  fill:
+    description: With O(state=closed), admit jobs whose time limit fits into the wait.
+    type: bool
+    default: false
+    version_added: 0.3.0
+  gap:
+    description: With O(fill), the start and end of a time in which no node is worked on, in seconds since 1970.
+    type: list
+    elements: int
+    default: []
+    version_added: 0.3.0
+  deadline:
+    description:
+      - Two times, for O(state=closed) or O(state=queued).
+      - Until the second, no job starts that could run past the first.
+    type: list
+    elements: int
+    default: []
+    version_added: 0.3.0
   due:
     description: With O(state=closed), the node's turn has come, so those jobs are evicted if no others are left.
     type: bool
@@ -57,7 +77,7 @@ EXAMPLES = r"""
 RETURN = r"""
 closed:
   description: Whether the node is closed for this run. False if another run has done the work or taken it over.
-  returned: when O(state=closed)
+  returned: when O(state=closed) or O(state=queued)
   type: bool
 idle:
   description: Whether no job runs and none can start.
@@ -73,7 +93,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._maintenance import idle_work, steps
+from ..module_utils._maintenance import idle_work, queued, steps
 from ..module_utils._module import finish
 
 
@@ -81,6 +101,8 @@ def set_cordon(module: AnsibleModule) -> dict[str, Any]:
     declaration, run = steps.declaration_from(module.params), module.params["run"]
     if module.params["state"] == "open":
         return steps.reopen(declaration, run, module.check_mode)
+    if module.params["state"] == "queued":
+        return queued.await_turn(declaration, run, module.params["deadline"], module.check_mode)
     if module.params["state"] == "idle":
         return steps.await_idle(declaration, run, module.params["wait"], module.check_mode)
     terms = steps.Closing(*(module.params[name] for name in steps.Closing._fields))
@@ -92,9 +114,12 @@ def main() -> None:
         **steps.DECLARATION_OPTIONS,
         **idle_work.RUN_OPTION,
         "evict_after": {"type": "int"},
-        "state": {"type": "str", "choices": ["closed", "idle", "open"], "required": True},
+        "state": {"type": "str", "choices": ["closed", "idle", "open", "queued"], "required": True},
         "restart": {"type": "bool", "default": False},
         "backfill": {"type": "bool", "default": False},
+        "fill": {"type": "bool", "default": False},
+        "gap": {"type": "list", "elements": "int", "default": []},
+        "deadline": {"type": "list", "elements": "int", "default": []},
         "due": {"type": "bool", "default": False},
         "wait": {"type": "int", "default": 0},
     }

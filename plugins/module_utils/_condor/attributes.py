@@ -18,6 +18,10 @@ CORDONED_BY = "GPUFleetCordonedBy"
 # Its values.
 ADMINISTRATOR, MAINTENANCE, SETUP = "administrator", "maintenance", "setup"
 BACKFILLING = "GPUFleetBackfilling"
+FILLING = "GPUFleetFilling"
+# Until the first has passed, no job starts that could run past the second.
+DEADLINE = "GPUFleetDeadline"
+JOBS_END_BY = "GPUFleetJobsEndBy"
 FAILURE = "GPUFleetFailure"
 # Lists, with one item for each GPU that is out of service.
 OFFLINE_GPUS = "GPUFleetOfflineGPUs"

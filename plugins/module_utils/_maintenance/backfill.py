@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from .._condor import attributes
-from .._condor.config import Config
+from .._condor.config import Config, read_config
 from .._condor.policy import GIVING_WAY, RUNS_HERE, forms_in
 from .._condor.startd import Startd
 from .._protocol.status import Claim
-from . import config_files
+from . import config_files, job_terms
 from .state import Closure, State
 
 # The stages. PAUSED admits no more, and lets those that have started run on.
 OPEN, PAUSED, ENDING = "open", "paused", "ending"
 
-# A node with owners defines who is a guest.
-GIVES_WAY = "(TARGET.BackfillJob =?= true || $(GPUFLEET_IS_GUEST:false))"
+GIVES_WAY = job_terms.GIVES_WAY.format(f"$({job_terms.GUEST}:false)")
 
 
 def is_open(remembered: State) -> bool:
@@ -23,14 +22,17 @@ def is_open(remembered: State) -> bool:
 
 
 def awaited_claims(closure: Closure | None, startd: Startd | None) -> list[Claim]:
-    """Only jobs that give way can have started since the backfill began."""
+    """Since the backfill began, only fillers and jobs that give way can have started."""
     if startd is None or closure is None or closure.backfill in (None, ENDING):
         return startd.claims if startd else []
+    terms = job_terms.by_slot(read_config()) if closure.has_filled else {}
+    fillers = {name for name, job in terms.items() if not job.gives_way}
     return Startd(
         [
             slot
             for slot in startd.slots
             if (slot.integer("JobStart") or slot.integer("EnteredCurrentState") or 0) < closure.backfill_since
+            or slot.text("Name") in fillers
         ]
     ).claims
 

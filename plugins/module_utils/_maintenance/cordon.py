@@ -1,6 +1,6 @@
 """Closes a node to new jobs through START: that evicts nothing, can be undone, and survives a reboot.
 
-One file serves maintenance and the administrator alike. It goes when neither wants it.
+One file serves maintenance, a deadline and the administrator alike. It goes when none wants it.
 """
 
 from __future__ import annotations
@@ -12,26 +12,45 @@ from collections.abc import Collection, Iterator, Mapping
 from .._condor import attributes, slot_state
 from .._condor.config import Config, read_config
 from .._condor.daemons import find_daemons
-from .._condor.policy import GIVING_WAY, forms_in
+from .._condor.policy import GIVING_WAY, RUNS_HERE, forms_in
 from .._condor.reload import reload_startd
 from .._condor.startd import Startd, try_query_startd
 from .._system import paths
 from .._system.clock import utc
 from .._system.errors import Failure, Problem
-from . import backfill, config_files, preflight, state
+from . import backfill, config_files, fill, job_terms, preflight, state
 from .staging import staged_config
 
 _NO_CRON_JOBS = "# HTCondor's GPU monitor would keep the driver in use.\nSTARTD.STARTD_CRON_JOBLIST =\n"
 
 
 def cordon_text(config: Config, wanted: state.State) -> str | None:
-    """Wraps every form of START that the configuration has. None for an open node."""
+    """Wraps every form of START that the configuration has. None for an open node with no deadline."""
+    lines = _closing_lines(config, wanted) + _deadline_lines(config, wanted.deadline)
+    return config_files.HEADER + lines if lines else None
+
+
+def _gate_lines(config: Config, gate: str) -> str:
+    # On lines of their own, so that a comment at the end of the site's expression cannot swallow ours.
+    return "".join(f"STARTD.{knob} @=end\n  ( $({knob})\n  ) && {gate}\n@end\n" for knob in forms_in(config, "START"))
+
+
+def _deadline_lines(config: Config, deadline: state.Deadline | None) -> str:
+    """The gate lapses at the deadline, so that a rollout which is given up keeps no job out for good."""
+    if not deadline or not job_terms.has_limits(config):
+        return ""
+    fits = f"(time() + $({job_terms.LIMIT}) <= MY.{attributes.JOBS_END_BY}) =?= true"
+    ad = {attributes.DEADLINE: deadline.at, attributes.JOBS_END_BY: deadline.jobs_end_by}
+    gate = f"((time() < MY.{attributes.DEADLINE}) =!= true || {RUNS_HERE} || {fits})"
+    return config_files.attribute_lines(ad) + _gate_lines(config, gate)
+
+
+def _closing_lines(config: Config, wanted: state.State) -> str:
     closure, reasons = wanted.closure, [one for one in (wanted.cordon, wanted.closure) if one]
     if not reasons:
-        return None
-    # On lines of their own, so that a comment at the end of the site's expression cannot swallow ours.
-    gate = f"(MY.{attributes.CORDONED} =!= true || {backfill.gate(wanted)})"
-    gates = "".join(f"STARTD.{knob} @=end\n  ( $({knob})\n  ) && {gate}\n@end\n" for knob in forms_in(config, "START"))
+        return ""
+    ways_in = filter(None, (f"MY.{attributes.CORDONED} =!= true", backfill.gate(wanted), fill.gate(config, wanted)))
+    gates = _gate_lines(config, f"({' || '.join(ways_in)})")
     closed_by = attributes.SETUP if closure and closure.was_new else attributes.MAINTENANCE
     ad = {
         attributes.CORDONED: True,
@@ -42,11 +61,11 @@ def cordon_text(config: Config, wanted: state.State) -> str | None:
     eviction = _eviction_lines(config) if closure and closure.evicting else ""
     quiet = _NO_CRON_JOBS if closure and closure.idle_work else ""
     return (
-        config_files.HEADER
-        + state.cordons_comment(wanted)
+        state.cordons_comment(wanted)
         + config_files.attribute_lines(ad)
         + gates
         + backfill.config_lines(config, wanted)
+        + fill.config_lines(config, wanted)
         + eviction
         + quiet
     )
@@ -75,7 +94,7 @@ def files_for(wanted: state.State, files: Mapping[str, str] | None = None) -> di
 def install_beside(files: Mapping[str, str | None]) -> None:
     """Installs declared files. They may bring new forms of START, which a cordon must wrap too."""
     remembered = state.load()
-    if remembered.closure or remembered.cordon:
+    if remembered.closure or remembered.cordon or remembered.deadline:
         declared = {**config_files.read_installed(config_files.DECLARABLE), **files}
         texts = {name: text for name, text in declared.items() if text is not None and name in config_files.DECLARABLE}
         files = {**files, **files_for(remembered, texts)}
@@ -87,7 +106,9 @@ def is_closed(remembered: state.State, startd: Startd | None) -> bool:
     if remembered.closure or remembered.cordon:
         return bool(remembered.closure)
     in_ad = startd is not None and any(slot.get(attributes.CORDONED) for slot in startd.slots)
-    return in_ad or bool(config_files.read_installed([config_files.CORDON]))
+    text = config_files.read_installed([config_files.CORDON]).get(config_files.CORDON)
+    # A file that no state explains is taken away as a closure is.
+    return in_ad or (text is not None and (attributes.CORDONED in text or not remembered.deadline))
 
 
 def holds(startd: Startd | None) -> bool:
@@ -106,12 +127,13 @@ def is_idle(config: Config) -> bool:
     daemons = find_daemons()
     if not daemons.startd:
         return True
-    startd = try_query_startd(config)
+    startd, remembered = try_query_startd(config), state.load()
     if (
         startd is None
         or len(daemons.starters) > sum(map(slot_state.has_starter_without_job, startd.slots))
-        or backfill.is_open(state.load())
-        or any(slot.get(attributes.BACKFILLING) for slot in startd.slots)
+        or backfill.is_open(remembered)
+        or (remembered.closure and remembered.closure.filling)
+        or any(slot.get(attributes.BACKFILLING) or slot.get(attributes.FILLING) for slot in startd.slots)
     ):
         return False
     return holds(startd) and not startd.claims and startd.drain_reason is None
@@ -120,7 +142,7 @@ def is_idle(config: Config) -> bool:
 def enforce(wanted: state.State, accept: Collection[str] = ()) -> bool:
     """Stores a state and has the startd show it. Returns whether anything changed. The caller holds the lock."""
     files, before = files_for(wanted), state.load()
-    closing = files[config_files.CORDON] is not None
+    closing = bool(wanted.closure or wanted.cordon)
     in_effect = holds if closing else is_open
     config, runs = read_config(), find_daemons().startd is not None
     is_new = bool(config_files.pending_changes(files))

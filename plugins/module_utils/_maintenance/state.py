@@ -21,12 +21,33 @@ from .._system.files import make_directory, read_text, write_atomically
 from .._system.polling import poll
 from .._system.records import as_comment, commented_record, reading, record_text
 from . import config_files
+from .fill_rule import Awaited
 
 # Each version only added keys, each with a default.
 VERSION = 4
 # The name of a cordon that was given none.
 UNNAMED = ""
 _LOCK_SECONDS = 900
+
+
+@dataclass(frozen=True)
+class Filling:
+    """What START needs in order to fill a closed node's wait."""
+
+    jobs: list[Awaited]
+    # The latest that a job from before the closing can end.
+    ends_by: int
+    # The start and end of a time in which no node is worked on, or empty.
+    gap: list[int]
+    evicts_at: int | None
+
+
+@dataclass(frozen=True)
+class Deadline:
+    jobs_end_by: int
+    at: int
+    # The files and roles that the owed change is to.
+    concerns: list[str]
 
 
 @dataclass(frozen=True)
@@ -64,6 +85,9 @@ class Closure:
     listed_by: str | None = None
     # Whether START let jobs reach the GPUs when the node was closed.
     admitted: bool = False
+    filling: Filling | None = None
+    # Fillers outlast the filling.
+    has_filled: bool = False
 
 
 @dataclass(frozen=True)
@@ -93,6 +117,8 @@ class State:
     verified: str | None = None
     # A run that began before this time leaves the node alone.
     last_run: float = 0
+    # Of the rollout in which the node owes a change.
+    deadline: Deadline | None = None
 
     @property
     def cordon(self) -> Cordon | None:
@@ -128,16 +154,25 @@ def _cordons(stored: Mapping[str, Any]) -> dict[str, Cordon]:
     return {name: Cordon(**one) for name, one in dict(named).items()}
 
 
+def _closure(stored: Mapping[str, Any]) -> Closure:
+    closure = Closure(**stored)
+    if filling := stored.get("filling"):
+        jobs = [Awaited(**job) for job in filling["jobs"]]
+        return dataclasses.replace(closure, filling=dataclasses.replace(Filling(**filling), jobs=jobs))
+    return closure
+
+
 def parse(text: str) -> State:
     remedy = "Move it away and run the site playbook, which works out from the node what is still owed. Cordons stay."
     with reading(paths.STATE, text, VERSION, remedy) as stored:
         closure, rollback, rejection = stored["closure"], stored["rollback"], stored["rejection"]
         return State(
-            Closure(**closure) if closure else None,
+            _closure(closure) if closure else None,
             None if rollback is None else dict(rollback),
             Rejection(**rejection) if rejection else None,
             _cordons(stored),
             **{key: stored[key] for key in ("restart_requested", "verified", "last_run") if key in stored},
+            deadline=Deadline(**stored["deadline"]) if stored.get("deadline") else None,
         )
 
 

@@ -11,7 +11,7 @@ from .._condor.daemons import find_daemons, was_stopped_by_hand
 from .._condor.startd import Startd, query_collector, try_query_startd
 from .._protocol.status import PoolMember, RolloutStatus, Status
 from .._system.polling import poll
-from . import backfill, config_files, cordon, idle_work, state
+from . import backfill, config_files, cordon, fill, idle_work, job_terms, state
 
 
 def is_new(remembered: state.State, startd: Startd | None) -> bool:
@@ -32,6 +32,7 @@ def is_stopped(remembered: state.State, startd: Startd | None) -> bool:
 
 def describe(remembered: state.State, startd: Startd | None) -> Status:
     closure = remembered.closure
+    gpus = set(startd.advertised_gpus if startd else ())
     return Status(
         now=time.time(),
         machine=startd.machine.text("Machine") if startd else None,
@@ -49,6 +50,9 @@ def describe(remembered: state.State, startd: Startd | None) -> Status:
         backfill_due=startd is not None and backfill.is_due_to_end(closure, startd),
         failure=remembered.rejection.reason if remembered.rejection else None,
         verified=remembered.verified,
+        filling=fill.is_open(remembered),
+        gpus=len(gpus),
+        free_gpus=len(gpus - {gpu for claim in (startd.claims if startd else ()) for gpu in claim.gpus}),
     )
 
 
@@ -72,8 +76,13 @@ def observe(run: float | None, wait: float, ask_collector: bool) -> Status:
         remembered = state.load()
         if not remembered.closure or idle_work.is_superseded(run, remembered):
             return True
-        startd = try_query_startd(config) if remembered.closure.backfill else None
-        return (startd is not None and backfill.is_due_to_end(remembered.closure, startd)) or _is_ready(config, run)
+        closure = remembered.closure
+        if (closure.backfill or closure.filling) and (startd := try_query_startd(config)):
+            claims = backfill.awaited_claims(closure, startd)
+            fills_in_vain = closure.filling and (not claims or fill.is_outdated(closure.filling, claims))
+            if fills_in_vain or backfill.is_due_to_end(closure, startd):
+                return True
+        return _is_ready(config, run)
 
     if wait > 0:
         poll(nothing_to_wait_for, bool, wait)
@@ -83,10 +92,17 @@ def observe(run: float | None, wait: float, ask_collector: bool) -> Status:
     if running and not startd:
         # A startd that does not answer may have jobs.
         seen = dataclasses.replace(seen, running=True, new=False, stopped=False)
+    terms = job_terms.by_slot(config) if seen.jobs and config.value(job_terms.LIMIT) else {}
+    filling, deadline = remembered.closure.filling if remembered.closure else None, remembered.deadline
     return RolloutStatus(
         **vars(seen),
         idle=bool(remembered.closure) and _is_ready(config, run),
         superseded=idle_work.is_superseded(run, remembered),
+        has_limits=job_terms.has_limits(config),
+        limits={slot: job.limit for slot, job in terms.items() if job.limit and job.is_held_to_limit},
+        fill_gap=filling.gap if filling else None,
+        fill_outdated=fill.is_outdated(filling, seen.jobs),
+        deadline=[deadline.jobs_end_by, deadline.at] if deadline else [],
         pool=_closed_in_pool(config) if ask_collector else None,
     )
 

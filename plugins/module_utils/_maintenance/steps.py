@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .._condor import installation
@@ -16,7 +16,19 @@ from .._protocol.step import Step
 from .._selftest.selftest import SELFTEST_OPTIONS
 from .._system.errors import Failure, Problem
 from .._system.polling import poll
-from . import backfill, config_files, cordon, idle_work, restoration, selftest_gate, state, transitions
+from . import (
+    backfill,
+    config_files,
+    cordon,
+    fill,
+    idle_work,
+    job_terms,
+    queued,
+    restoration,
+    selftest_gate,
+    state,
+    transitions,
+)
 from .assessment import Assessment, Wishes, assess, standing_problems
 from .change_trial import try_change
 from .closing import begin_idle_steps, closure_for
@@ -95,6 +107,8 @@ def restore(declaration: Declaration, check_mode: bool) -> dict[str, Any]:
 def _with_notes(found: Assessment, wishes: Wishes) -> state.State:
     """What the node must know even if it does not get its turn in this run."""
     noted = transitions.forget_failure(found.state) if found.may_forget_failure(wishes.retry) else found.state
+    if queued.has_needless_deadline(found):
+        noted = transitions.set_deadline(noted, None)
     return transitions.request_restart(noted) if wishes.restart else noted
 
 
@@ -103,6 +117,9 @@ class Closing(NamedTuple):
     evict_after: int | None
     backfill: bool
     due: bool
+    fill: bool = False
+    gap: Sequence[int] = ()
+    deadline: Sequence[int] = ()
 
 
 def close(declaration: Declaration, run: float | None, terms: Closing, check_mode: bool) -> dict[str, Any]:
@@ -117,14 +134,26 @@ def close(declaration: Declaration, run: float | None, terms: Closing, check_mod
             # Another run has done the work since this one planned.
             return {"changed": False, "diff": [], "closed": False}
         closed = transitions.close(found.state, closure_for(found, terms.restart, terms.evict_after), run)
+        closed = queued.with_deadline(closed, declaration, terms.deadline)
         diff = config_files.diff(cordon.files_for(closed))
         if check_mode:
             return {"changed": bool(diff), "diff": diff, "closed": True}
         changed = cordon.enforce(closed, declaration.accept)
         tested = selftest_gate.note_faults_before(found, transitions.closure_of(closed))
         closed = state.update(transitions.note_faults(closed, tested.faults_before))
-        changed |= _steer_backfill(closed, terms)
+        changed |= _steer_filling(closed, terms)
+        changed |= _steer_backfill(state.load(), terms)
         return {"changed": changed, "diff": diff, "closed": True}
+
+
+def _steer_filling(closed: state.State, terms: Closing) -> bool:
+    """The cordon must hold already, or a job could start that is neither waited for nor a filler."""
+    closure, filling = transitions.closure_of(closed), None
+    if terms.fill and not (terms.due or closure.work_begun) and job_terms.has_limits(config := read_config()):
+        claims = backfill.awaited_claims(closure, running_startd(config))
+        evicts_at = None if terms.evict_after is None else closure.since + terms.evict_after
+        filling = fill.filling_for(closure.filling, claims, job_terms.by_slot(config), terms.gap, evicts_at)
+    return filling != closure.filling and cordon.enforce(transitions.steer_filling(closed, filling))
 
 
 def _steer_backfill(closed: state.State, terms: Closing) -> bool:

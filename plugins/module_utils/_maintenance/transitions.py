@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 from .._protocol.status import Cordon
 from . import owed_restarts
-from .state import UNNAMED, Closure, Rejection, State
+from .state import UNNAMED, Closure, Deadline, Filling, Rejection, State
 
 # Stands where a change of site's has its fingerprints.
 REMOVAL = "removal"
@@ -96,6 +96,10 @@ def forget_failure(state: State) -> State:
     return replace(state, rejection=None)
 
 
+def set_deadline(state: State, deadline: Deadline | None) -> State:
+    return replace(state, deadline=deadline)
+
+
 # Closing and waiting.
 
 
@@ -130,8 +134,13 @@ def steer_backfill(state: State, stage: str, now: float) -> State:
     return replace(state, closure=replace(closure, backfill=stage, backfill_since=since))
 
 
+def steer_filling(state: State, filling: Filling | None) -> State:
+    closure = closure_of(state)
+    return replace(state, closure=replace(closure, filling=filling, has_filled=closure.has_filled or bool(filling)))
+
+
 def reopen(state: State, run: float | None = None) -> State:
-    """Nothing is owed any more that the node was closed for, or a rollback has made it as good as it was."""
+    """The node owes nothing any more, its turn is put off, or a rollback has made it as good as it was."""
     _require(state, Phase.OPEN, Phase.WAITING, Phase.HELD, Phase.UNDOING)
     return replace(state, closure=None, last_run=run or state.last_run)
 
@@ -176,7 +185,7 @@ def begin_rollback(state: State, rejection: Rejection, retest: bool) -> State:
     closure = _closure_in(state, Phase.WORKING, Phase.RESTARTING)
     owed = owed_restarts.SELFTEST if retest or closure.idle_work else owed_restarts.ROLLBACK
     closure = replace(closure, reason=f"failed: {rejection.reason}", owed_restart=owed.id, undoing=True)
-    return replace(state, closure=closure, rejection=rejection, restart_requested=False)
+    return replace(state, closure=closure, rejection=rejection, restart_requested=False, deadline=None)
 
 
 def drop_way_back(state: State, now: float) -> State:
@@ -212,7 +221,7 @@ def close_for_removal(state: State, wanted: Closure, run: float | None) -> State
     closed = close(as_removal_sees(state), wanted, run)
     owed = state.closure.owed_restart if state.closure else None
     closure = replace(closure_of(closed), change=REMOVAL, owed_restart=owed)
-    return replace(closed, closure=closure, rejection=state.rejection if closure.undoing else None)
+    return replace(closed, closure=closure, deadline=None, rejection=state.rejection if closure.undoing else None)
 
 
 def begin_removal(state: State, installed: dict[str, str]) -> State:

@@ -53,11 +53,12 @@ def is_accepted(code: str, accept: Collection[str]) -> bool:
 
 
 def free_slots(slots: Sequence[TextAd]) -> list[TextAd]:
-    """Each as it would be with no job, no cordon and a good health check. Those have messages of their own."""
+    """Each as it would be with no job, cordon or deadline, and in good health. Those have messages of their own."""
     free = {
         "state": '"Unclaimed"',
         "activity": '"Idle"',
         attributes.CORDONED.lower(): "false",
+        attributes.DEADLINE.lower(): "0",
         attributes.HEALTH_VALID_UNTIL.lower(): str(int(time.time()) + 3600),
     }
     return [

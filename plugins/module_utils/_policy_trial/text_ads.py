@@ -53,12 +53,16 @@ def is_true(expression: str) -> str:
 
 def verdicts(expressions: Sequence[str], slots: Sequence[TextAd], job: TextAd) -> list[list[bool]]:
     """For each slot, which of the expressions hold with this job. None holds where HTCondor gives no answer."""
-    pairs = _numbered([_with_job(slot, job) for slot in slots])
-    output = run_tool(
-        "condor_status", "-ads", "/dev/stdin", "-af", _ROW, *map(is_true, expressions), stdin=pairs
-    ).stdout
-    rows = {words[0]: [word == "true" for word in words[1:]] for words in map(str.split, output.splitlines()) if words}
-    return [rows.get(str(row), [False] * len(expressions)) for row in range(len(slots))]
+    rows = answers([*map(is_true, expressions)], [(slot, job) for slot in slots])
+    return [[word == "true" for word in row] for row in rows]
+
+
+def answers(expressions: Sequence[str], pairs: Sequence[tuple[TextAd, TextAd]]) -> list[list[str]]:
+    """For each slot with its job, the value of each expression, which must be one word."""
+    ads = _numbered([_with_job(slot, job) for slot, job in pairs])
+    output = run_tool("condor_status", "-ads", "/dev/stdin", "-af", _ROW, *expressions, stdin=ads).stdout
+    rows = {words[0]: words[1:] for words in map(str.split, output.splitlines()) if words}
+    return [rows.get(str(row), ["undefined"] * len(expressions)) for row in range(len(pairs))]
 
 
 def _with_job(slot: TextAd, job: TextAd) -> TextAd:

@@ -53,6 +53,11 @@ class Status:
     failure: str | None = None
     # The last change that passed verification.
     verified: str | None = None
+    # It takes jobs whose time limit fits into its wait.
+    filling: bool = False
+    # The GPUs on offer, and those of them that no job holds.
+    gpus: int = 0
+    free_gpus: int = 0
 
 
 @dataclass(frozen=True)
@@ -71,5 +76,13 @@ class RolloutStatus(Status):
     idle: bool = False
     # A later run has acted on the node.
     superseded: bool = False
+    # Every new job gets a time limit. Those that running jobs are held to, by slot.
+    has_limits: bool = False
+    limits: dict[str, int] = field(default_factory=dict)
+    # The `gap` that it fills by, if it has been told to fill, and whether the jobs that it fills beside have ended.
+    fill_gap: list[int] | None = None
+    fill_outdated: bool = False
+    # The time by which new jobs must end, and the deadline.
+    deadline: list[int] = field(default_factory=list)
     # By machine. None if the collector was not asked, or does not answer.
     pool: dict[str, PoolMember] | None = None

@@ -46,7 +46,15 @@ _SCRIPT = r"""
 master_program=$1 startd_program=$2 address=$3 master_log=$4 startd_log=$5 linger=$6
 trap 'cat "$startd_log" "$master_log" >&2 2>/dev/null' EXIT
 lives() { kill -0 "$master" 2>/dev/null && ! grep -Eqs 'STARTD \(pid [0-9]+\) (exited|died)' "$master_log"; }
-ask() { read -r startd <"$address" && condor_status -direct "$startd" -json; }
+ask() {
+    read -r startd <"$address" || return
+    # The tool would go on trying for seconds to reach a startd that has died.
+    condor_status -direct "$startd" -json &
+    while kill -0 $! 2>/dev/null; do
+        lives && sleep 0.02 || return
+    done
+    wait $!
+}
 
 "$master_program" -f >&2 &
 master=$!

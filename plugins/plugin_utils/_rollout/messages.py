@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 
-from .progress import name_list
+from .names import name_list
 from .standing import FAILED, Standing
 
 _PROBLEM = re.compile(r"(?P<head>(Warning: )?\[\w+\]) (?P<message>.*) (?P<remedy>Remedy: .*)", re.DOTALL)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from .choice import CANARY, FAILURE, Node, Trial, expected_wait, speaks_for
+from .choice import CANARY, FAILURE, speaks_for
+from .nodes import Node, Trial
 
 
 @dataclass
@@ -22,7 +23,7 @@ def choose_reconfigs(nodes: Sequence[Node], budget: int, halted: bool) -> Reconf
     on_trial: set[Trial] = set()
     chosen = Reconfigs()
     waiting = [node for node in nodes if node.owes_lines]
-    for node in sorted(waiting, key=lambda node: (not node.fit, expected_wait(node), node.name)):
+    for node in sorted(waiting, key=lambda node: (not node.fit, node.busyness, node.name)):
         trial = Trial(node.kind, node.owes_lines or "", node.fit)
         if halted:
             chosen.queue[node.name] = FAILURE

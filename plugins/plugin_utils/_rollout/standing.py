@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -9,9 +10,10 @@ from typing import Any
 
 from ...module_utils._condor.config import RAW_SOURCE
 from ...module_utils._protocol.report import RESTART, Report
-from ...module_utils._protocol.status import RolloutStatus, Status
+from ...module_utils._protocol.status import Claim, RolloutStatus, Status
 from .._run.course import Course
-from .choice import Node
+from .nodes import Job, Node
+from .terms import Terms
 
 # A host is active until it has one of the other outcomes.
 ACTIVE, DONE, OWED, FAILED, PASSED_OVER, UNREACHABLE = "active", "done", "owed", "failed", "passed over", "unreachable"
@@ -44,12 +46,16 @@ class Standing(RolloutStatus):
     seen_in_pass: int | None = None
     max_unavailable: str | None = None
     evict_after: int | None = None
+    terms: Terms = field(default_factory=Terms)
+    # Only its work ends its closure, since that is a removal or also serves another run's change.
+    stays_closed: bool = False
     # Its lines for the run's summary.
     says: list[str] = field(default_factory=list)
 
     @classmethod
     def for_settings(cls, settings: Mapping[str, Any], host: str) -> Standing:
         return cls(
+            terms=Terms.of(settings),
             max_unavailable=settings["gpufleet_max_unavailable"],
             known_down=host in (settings["gpufleet_known_down"] or ()),
             ignores_other_fleets="halted_elsewhere" in (settings["gpufleet_accept"] or ()),
@@ -87,6 +93,7 @@ def standing_of(course: Course, report: Report | None, before: Standing) -> Stan
         kind=course.kind,
         change=report.change,
         evict_after=course.evict_after,
+        stays_closed=course.removes or bool(report.foreign_changes),
     )
 
 
@@ -111,11 +118,14 @@ def after_failure(standing: Standing, status: Status | None, in_turn: bool, line
     return replace(seen, outcome=FAILED, failure=seen.failure or cause, says=lines)
 
 
-def as_node(name: str, standing: Standing, in_this_pass: bool) -> Node:
+def as_node(name: str, standing: Standing, in_this_pass: bool, group: str = "") -> Node:
     """A host of which nothing is known counts as closed."""
     closed = standing.closed_since or standing.cordon or standing.drain_reason
     serves = standing.running and not standing.no_slots and standing.outcome != UNREACHABLE
     is_active = in_this_pass and standing.outcome == ACTIVE and not standing.superseded and not standing.stopped
+    evicts_at = (standing.closed_since or standing.now) + (
+        math.inf if standing.evict_after is None else standing.evict_after
+    )
     return Node(
         name=name,
         kind=standing.kind,
@@ -126,7 +136,7 @@ def as_node(name: str, standing: Standing, in_this_pass: bool) -> Node:
         new=standing.new,
         committed=standing.work_begun or standing.new,
         draining=bool(standing.drain_reason),
-        job_ages=tuple(standing.now - (job.started_at or standing.now) for job in standing.jobs),
+        jobs=tuple(_as_job(claim, standing) for claim in standing.jobs),
         # An administrator who cordons a failed node has taken it in hand.
         failed=bool(standing.failure) and not standing.cordon,
         vouches_for=standing.verified if standing.has_change and not standing.failure else None,
@@ -134,4 +144,18 @@ def as_node(name: str, standing: Standing, in_this_pass: bool) -> Node:
         excused=standing.known_down and not serves and not standing.closed_since,
         owes_lines=standing.owes_lines if is_active else None,
         has_lines=standing.has_lines if serves and not standing.failure else None,
+        group=group,
+        gpus=standing.gpus,
+        free_gpus=standing.free_gpus,
+        has_limits=standing.has_limits,
+        may_fill=standing.terms.fill,
+        fills=standing.filling,
+        evicts_in=max(evicts_at - standing.now, 0),
+        held=bool(standing.cordon) or standing.evicting or standing.stays_closed or not serves,
     )
+
+
+def _as_job(claim: Claim, standing: Standing) -> Job:
+    """A claim between two jobs has no limit to ask for, and will hardly get a job on a closed node."""
+    unknown = 0 if standing.has_limits and not claim.started_at else math.inf
+    return Job(standing.now - (claim.started_at or standing.now), standing.limits.get(claim.slot or "", unknown))

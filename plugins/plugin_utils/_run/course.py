@@ -14,6 +14,7 @@ from ...module_utils._system.errors import Problem
 from .._components.plan import RolePlan, reboot_obstacle
 from .._components.registry import COMPONENTS
 from .._components.turn_hooks import has_hooks, open_turn
+from .._rollout.terms import Terms, how_read
 from .._settings.durations import EVICT_AFTER, describe_durations
 from .._settings.fingerprint import former_fingerprint, variable_fingerprint
 from .._settings.variables import variable_specs
@@ -109,7 +110,11 @@ def plan_course(
         can_rehearse=not mends_gpus and not resumes,
         problems=[problem for plan in plans.values() for problem in plan.problems],
         notes=[f"Note: {note}" for plan in plans.values() for note in plan.notes],
-        details=[*(line for plan in plans.values() for line in plan.details), *_durations(settings)],
+        details=[
+            *(line for plan in plans.values() for line in plan.details),
+            *_durations(settings),
+            *how_read(Terms.of(settings)),
+        ],
         roles_for_idle_node=busy_roles,
         declaration=Declaration(
             files={name: text for plan in plans.values() for name, text in plan.files.items()},

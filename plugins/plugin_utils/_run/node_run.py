@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -15,7 +15,7 @@ from ...module_utils._protocol.status import RolloutStatus, Status
 from .._components.component import CallError, Planning, what_to_observe
 from .._components.registry import plan_all, taking_part
 from .._data import from_data
-from .._rollout.standing import LOST, Standing, after_failure, after_turn, standing_of
+from .._rollout.standing import LOST, OWED, Standing, after_failure, after_turn, standing_of
 from . import sequence
 from .course import Course, plan_course, plan_removal
 from .remote import Remote
@@ -31,8 +31,11 @@ class Turn:
     work: bool
     # No failure stands, so an overdue node may evict.
     evicts: bool
-    # The work can follow, so backfill ends.
+    # The work can follow, so backfill and filling end.
     due: bool
+    # As in the rollout's orders.
+    gap: Sequence[int] = ()
+    deadline: Sequence[int] = ()
 
 
 @dataclass
@@ -87,6 +90,14 @@ class NodeRun:
         self.standing = replace(self.standing, failure=LOST)
         self.call(remote, sequence.CONFIGURE)
 
+    def await_turn(self, remote: Remote, deadline: Sequence[int]) -> None:
+        was_closed = self.standing.closed_since
+        if self._cordon(remote, "queued", deadline=list(deadline))["closed"]:
+            # Another run has closed it for a change of its own.
+            self.standing = replace(self.standing, superseded=True, outcome=OWED)
+        elif was_closed and self.course.has_hooks:
+            self.next = sequence.AFTER_OPEN
+
     def begin_turn(self) -> None:
         self.progress, self.next = Progress(in_turn=True), sequence.CLOSE
 
@@ -96,6 +107,7 @@ class NodeRun:
             answer = remote.call("node_removal", {**self._removal("close"), "evict_after": evict_after})
         else:
             terms = {"restart": self.settings["maintenance_restart"], "backfill": self.settings["gpufleet_backfill"]}
+            terms.update(fill=self.settings["gpufleet_fill"], gap=list(turn.gap), deadline=list(turn.deadline))
             answer = self._cordon(remote, "closed", evict_after=evict_after, due=turn.due, **terms)
         working = answer["closed"] and turn.work
         self.progress = replace(self.progress.after(sequence.CLOSE, answer["closed"]), working=working)

@@ -11,7 +11,7 @@ from ...module_utils._system.clock import utc
 from ...module_utils._system.errors import Problem
 from .._audit.findings import SEVERITY
 from .._audit.model import NOTE
-from .._rollout.progress import describe_job
+from .._rollout.names import describe_job
 from .._rollout.standing import DONE, Standing, still_owed
 from .course import Course
 
@@ -113,6 +113,8 @@ def _unfinished(owed: list[str], report: Report, standing: Standing, waits_for: 
     lines = [f"Still owed; the node stays {state}:", *_bullets(owed), *(_obstacles(report) if report.closed else [])]
     if standing.stopped:
         lines.append("Someone has stopped the startd. Start it, or run with maintenance_restart=true.")
+    if standing.filling:
+        lines.append("Meanwhile it takes jobs whose time limit fits into the wait.")
     if standing.backfilling:
         lines.append("Meanwhile its free GPUs take backfill jobs.")
     if standing.superseded:

@@ -76,6 +76,29 @@ argument_specs:
           - A job is one if it has C(+BackfillJob = true), or is a guest on a node with owners.
         type: bool
         default: false
+      gpufleet_fill:
+        description:
+          - Whether a closed node that waits for jobs goes on taking ordinary jobs whose time limit fits into the wait.
+          - Needs C(startd_gpu_runtime_default) or C(startd_gpu_runtime_max).
+        type: bool
+        default: false
+      gpufleet_max_idle_gpus:
+        description:
+          - The most GPUs that closed nodes leave idle, as a count or as a share such as V(10%).
+          - With it, a node that fills its wait does not count for O(gpufleet_max_unavailable).
+        type: str
+      gpufleet_deadline:
+        description:
+          - When the rollout should be over, such as V(2027-01-29T16:00Z). Nodes that owe the change stop taking jobs
+            that could run past it. It evicts nothing.
+          - Needs C(startd_gpu_runtime_default) or C(startd_gpu_runtime_max).
+        type: str
+      gpufleet_window:
+        description: The hours in which work on a node may begin, such as V(Mon-Thu 08:00-16:00 Europe/Berlin).
+        type: str
+      gpufleet_budget_by:
+        description: The name of a host variable, such as V(rack). The budgets then hold for each of its values.
+        type: str
       gpufleet_reason:
         description: Why the C(cordon) or C(gpu_offline) playbook is run, in one line. It shows in the machine ad.
         type: str

@@ -29,6 +29,11 @@
     step: reconfigure
   register: __maintenance
 
+- name: Let the node take jobs until its turn
+  gpufleet.htcondor.node_step:
+    step: queue
+  register: __maintenance
+
 - name: Give the node its turn
   ansible.builtin.include_tasks: "{{ __maintenance.phase or 'turn' }}.yml"
   when: __maintenance.phase is not none or inventory_hostname in __maintenance_orders.act

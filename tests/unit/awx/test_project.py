@@ -17,14 +17,16 @@ PROJECT = Path(__file__).resolve().parents[3] / "awx"
 SURVEYS = yaml.safe_load((PROJECT / "vars/surveys.yml").read_text())
 QUESTIONS = [question for survey in SURVEYS.values() for question in survey]
 TEMPLATES = yaml.safe_load((PROJECT / "vars/job_templates.yml").read_text())["job_templates"]
-ASKED_AS = {"str": "text", "int": "integer", "raw": "integer", "bool": "multiplechoice", "list": "multiselect"}
+ASKED_AS = {"str": "text", "int": "integer", "raw": "integer", "bool": "multiplechoice", "list": "text"}
+WITH_CHOICES = {"str": "multiplechoice", "list": "multiselect"}
 
 
 @pytest.mark.parametrize("question", QUESTIONS, ids=lambda question: question["variable"])
 def test_a_question_fits_its_argument_spec(question):
     name = question["variable"]
     spec = variable_specs()[name]
-    assert question["type"] == ASKED_AS[spec["type"]]
+    asked_as = WITH_CHOICES if "choices" in spec else ASKED_AS
+    assert question["type"] == asked_as[spec["type"]]
     assert not spec.get("no_log")
     assert question.get("choices") == (["false", "true"] if spec["type"] == "bool" else spec.get("choices"))
     for answer in ["", *question.get("choices", []), *(question[key] for key in ("min", "max") if key in question)]:

@@ -235,7 +235,8 @@ class Node:
         shared = {**self._attributes(), "SlotID": 1, "Start": f"/Expr({machine.loaded['START']})/"}
         shared |= {"GPUFleetStartedWith": machine.started["with"], "Draining": machine.drained}
         slots = [{**shared, "State": "Unclaimed", "AssignedGPUs": ",".join(machine.started["gpus"])}]
-        slots += [{**shared, "State": "Claimed", "DynamicSlot": True, "JobStart": int(at)} for at in machine.jobs]
+        claimed = {**shared, "State": "Claimed", "DynamicSlot": True}
+        slots += [{**claimed, "Name": f"slot1_{int(at)}@gpu1", "JobStart": int(at)} for at in machine.jobs]
         return Outcome(0, json.dumps(slots))
 
     def hardware(self, _seconds=None):

@@ -6,29 +6,39 @@ from collections import Counter
 
 import pytest
 
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._rollout.choice import (
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._rollout.choice import choose
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._rollout.ledger import budget_of
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._rollout.nodes import (
+    Budget,
     Elsewhere,
+    Job,
     Node,
-    budget_of,
-    choose,
+    Rules,
 )
 
 SEEDS = range(1500)
 
 
+def at_most(nodes):
+    return Rules({"": Budget(nodes)})
+
+
 def random_node(name, dice):
-    kind, jobs = dice.choice("abc"), tuple(dice.uniform(0, 500_000) for _job in range(dice.choice([0, 0, 1, 3, 8])))
+    kind, jobs = (
+        dice.choice("abc"),
+        tuple(Job(dice.uniform(0, 500_000)) for _job in range(dice.choice([0, 0, 1, 3, 8]))),
+    )
     change, fit = dice.choice(["new", "new", "new", "other layout"]), dice.random() < 0.85
-    owing = Node(name, kind, change, owes=True, job_ages=jobs, fit=fit)
+    owing = Node(name, kind, change, owes=True, jobs=jobs, fit=fit)
     states = {
         owing: 10,
-        Node(name, kind, job_ages=jobs, vouches_for=change, fit=fit): 1,
-        Node(name, kind, job_ages=jobs, vouches_for="older"): 1,
+        Node(name, kind, jobs=jobs, vouches_for=change, fit=fit): 1,
+        Node(name, kind, jobs=jobs, vouches_for="older"): 1,
         dataclasses.replace(owing, unavailable=True, in_maintenance=True): 1.5,
-        dataclasses.replace(owing, unavailable=True, in_maintenance=True, committed=True, job_ages=()): 0.3,
+        dataclasses.replace(owing, unavailable=True, in_maintenance=True, committed=True, jobs=()): 0.3,
         dataclasses.replace(owing, unavailable=True): 0.4,  # cordoned by hand
         dataclasses.replace(owing, unavailable=True, draining=True): 0.4,
-        dataclasses.replace(owing, unavailable=True, new=True, committed=True, job_ages=()): 1,
+        dataclasses.replace(owing, unavailable=True, new=True, committed=True, jobs=()): 1,
         Node(name, unavailable=True): 0.4,  # unreachable
         Node(name, unavailable=True, excused=True): 0.3,
         Node(name, kind, failed=True): 0.2,
@@ -48,7 +58,7 @@ class Case:
     elsewhere: Elsewhere
 
     def __post_init__(self):
-        self.choice = choose(list(self.nodes.values()), self.budget, self.elsewhere)
+        self.choice = choose(list(self.nodes.values()), at_most(self.budget), self.elsewhere)
         self.taken_out = [self.nodes[name] for name in self.choice.close if not self.nodes[name].unavailable]
         self.closed_before = sum(
             node.unavailable and not (node.new or node.excused) for node in self.nodes.values()
@@ -129,7 +139,7 @@ def test_canaries_get_the_budget_before_other_nodes(cases):
 
 def test_an_idle_node_never_waits_behind_a_busy_one_of_its_kind(cases):
     for case in cases:
-        busy = {node.trial for node in case.taken_out if node.job_ages}
+        busy = {node.trial for node in case.taken_out if node.jobs}
         assert not any(case.nodes[name].is_idle and case.nodes[name].trial in busy for name in case.choice.queue)
 
 
@@ -142,21 +152,21 @@ def test_a_node_waits_only_for_a_canary_whose_proof_will_count(cases):
 def test_a_node_without_a_working_gpu_proves_nothing():
     sick = Node("sick", "a", vouches_for="new", fit=False)
     others = [Node(name, "a", "new", owes=True) for name in ("n1", "n2")]
-    assert choose([sick, *others], 5, Elsewhere()).queue == {"n2": "canary"}
-    assert choose([dataclasses.replace(sick, fit=True), *others], 5, Elsewhere()).work == ["n1", "n2"]
+    assert choose([sick, *others], at_most(5), Elsewhere()).queue == {"n2": "canary"}
+    assert choose([dataclasses.replace(sick, fit=True), *others], at_most(5), Elsewhere()).work == ["n1", "n2"]
 
 
 def test_only_a_closed_node_without_jobs_or_a_drain_is_worked_on(cases):
     for case in cases:
         for node in map(case.nodes.get, case.choice.work):
             assert node.in_maintenance or node.name in case.choice.close
-            assert (node.owes, node.job_ages, node.draining) == (True, (), False)
+            assert (node.owes, node.jobs, node.draining) == (True, (), False)
 
 
 def test_the_order_of_the_inventory_does_not_matter(cases):
     for seed, case in enumerate(cases[:300]):
         shuffled = random.Random(seed).sample(list(case.nodes.values()), len(case.nodes))
-        assert choose(shuffled, case.budget, case.elsewhere) == case.choice
+        assert choose(shuffled, at_most(case.budget), case.elsewhere) == case.choice
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -164,13 +174,18 @@ def test_a_whole_rollout_ends_within_the_budget(seed):
     dice = random.Random(seed)
     nodes = {
         f"n{n}": Node(
-            f"n{n}", dice.choice("abc"), dice.choice("xy"), owes=True, job_ages=(1,) * dice.randint(0, 4), fit=n % 7 > 0
+            f"n{n}",
+            dice.choice("abc"),
+            dice.choice("xy"),
+            owes=True,
+            jobs=(Job(1),) * dice.randint(0, 4),
+            fit=n % 7 > 0,
         )
         for n in range(30)
     }
     budget = dice.randint(1, 6)
     for _pass in range(500):
-        choice = choose(list(nodes.values()), budget, Elsewhere())
+        choice = choose(list(nodes.values()), at_most(budget), Elsewhere())
         for name in choice.close:
             nodes[name] = dataclasses.replace(nodes[name], unavailable=True, in_maintenance=True)
         assert sum(node.unavailable for node in nodes.values()) <= budget
@@ -178,7 +193,7 @@ def test_a_whole_rollout_ends_within_the_budget(seed):
             if name in choice.work:
                 nodes[name] = Node(name, node.kind, vouches_for=node.change, fit=node.fit)
             elif node.in_maintenance and dice.random() < 0.5:
-                nodes[name] = dataclasses.replace(node, job_ages=node.job_ages[1:])
+                nodes[name] = dataclasses.replace(node, jobs=node.jobs[1:])
     assert all(node.vouches_for for node in nodes.values())
 
 

@@ -2,41 +2,8 @@
 
 import dataclasses
 
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._data import from_data
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._rollout import passes
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._rollout.standing import Standing, after_failure
-
-NOW = 1_798_200_000
-JOB = {"job_id": "41.0", "owner": "alice", "slot": "slot1_1@a", "started_at": NOW - 7200, "gpus": []}
-
-
-def host(**differences):
-    usual = {
-        "outcome": "active",
-        "kind": "a100",
-        "change": "c",
-        "now": NOW,
-        "running": True,
-        "seen_in_pass": 2,
-        "jobs": [JOB],
-    }
-    nothing = dict.fromkeys(("closed_since", "drain_reason", "cordon", "failure", "evicting", "evict_after", "pool"))
-    return {**nothing, **usual, **differences}
-
-
-def done(**differences):
-    return host(**{"outcome": "done", "verified": "c", "has_change": True, **differences})
-
-
-def orders(hosts, budget="2", size=None, elapsed=0, preview=False):
-    settings = {"gpufleet_max_unavailable": budget, "gpufleet_wait": 600}
-    last = {"number": 2, "began": NOW - elapsed, "limited": bool(size)}
-    standings = {name: from_data(Standing, one) for name, one in hosts.items()}
-    return passes.next_orders(passes.Fleet(standings, size or len(hosts)), last, settings, NOW, preview)
-
-
-def elsewhere(closed=True, cordoned=False, failure=None):
-    return {"closed": closed, "cordoned": cordoned, "failure": failure}
+from ansible_collections.gpufleet.htcondor.tests.unit.rollout.hosts import NOW, done, elsewhere, host, orders
 
 
 def test_unreachable_cordoned_and_draining_hosts_use_the_budget():
@@ -103,7 +70,7 @@ def test_a_preview_names_every_host_and_orders_nothing():
     assert (plan.act, plan.again) == ({}, False)
     assert plan.lines[1].startswith("Closing gpu00 as a canary; it waits for job 41.0")
     assert all(name in " ".join(plan.lines) for name in hosts)
-    assert "and 9 more." in orders(hosts).lines[-1]
+    assert "and 9 more." in orders(hosts).lines[2]
 
 
 def test_a_canary_that_is_lost_during_its_turn_halts_the_run():

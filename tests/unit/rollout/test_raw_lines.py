@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._rollout.choice import Node
+from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._rollout.nodes import Job, Node
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._rollout.raw_lines import choose_reconfigs
 
 
@@ -16,7 +16,7 @@ def random_fleet(dice):
         Node(
             f"n{number}",
             dice.choice("ab"),
-            job_ages=(60,) * dice.choice([0, 1, 4]),
+            jobs=(Job(60),) * dice.choice([0, 1, 4]),
             fit=dice.random() < 0.8,
             owes_lines=dice.choice(lines) if dice.random() < 0.9 else None,
         )
@@ -43,7 +43,7 @@ def test_every_node_gets_its_lines_as_a_canary_or_after_one_that_counts(seed):
             assert is_proven == (node.name in chosen.go and node not in canaries)
             rivals = [other for other in canaries if other != node and counts_for(other, other.owes_lines, node)]
             assert not (rivals and node in canaries)
-            assert all(len(other.job_ages) <= len(node.job_ages) for other in rivals if other.fit == node.fit)
+            assert all(len(other.jobs) <= len(node.jobs) for other in rivals if other.fit == node.fit)
         assert not choose_reconfigs(nodes, budget, halted=True).go
         nodes = [
             dataclasses.replace(node, owes_lines=None, has_lines=node.owes_lines) if node.name in chosen.go else node

@@ -52,7 +52,7 @@ def broken_steps(settings: Settings) -> Iterator[Broken]:
         yield STEPS, "must be a list of steps", _EXAMPLE
         return
     for number, step in enumerate(steps, 1):
-        which = f"{STEPS}: step {step['name'] if _is_name(step.get('name')) else number}"
+        which = f"Step {step['name'] if _is_name(step.get('name')) else number} in {STEPS}"
         yield from ((which, complaint, remedy) for complaint, remedy in _faults(step))
     names = Counter(step["name"].strip().lower() for step in steps if _is_name(step.get("name")))
     for name in (name for name, count in names.items() if count > 1):

@@ -1,0 +1,3 @@
+---
+- name: Update and reboot the nodes
+  ansible.builtin.import_playbook: gpufleet.htcondor.site
