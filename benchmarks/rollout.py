@@ -46,15 +46,16 @@ class Case:
     max_idle_gpus: str | None = None
     # Release 0.2.0 knew no limits, and chose as the planner does without them.
     sees_limits: bool = True
+    sizes: tuple[int, ...] = (200,)
 
 
-PLAIN = Case("as release 0.2.0", fill=False, sees_limits=False)
+PLAIN = Case("as release 0.2.0", fill=False, sees_limits=False, sizes=tuple(SEEDS))
 CASES = (
-    Case("fill, 10% idle", max_idle_gpus="10%"),
+    Case("fill, 10% idle", max_idle_gpus="10%", sizes=tuple(SEEDS)),
     Case("fill, 5% idle", max_idle_gpus="5%"),
     Case("fill alone"),
     Case("neither", fill=False),
-    Case("fill, 10% idle, no job declares a limit", default_limit, max_idle_gpus="10%"),
+    Case("fill, 10% idle, no job declares a limit", default_limit, max_idle_gpus="10%", sizes=tuple(SEEDS)),
     Case("fill, 5% idle, no job declares a limit", default_limit, max_idle_gpus="5%"),
 )
 
@@ -162,7 +163,7 @@ def main() -> None:
     with ProcessPoolExecutor() as workers:
         for size, seeds in SEEDS.items():
             plain: list[Outcome] = []
-            for case in (PLAIN, *CASES):
+            for case in (case for case in (PLAIN, *CASES) if size in case.sizes):
                 outcomes = list(workers.map(simulate, repeat(case), repeat(size), range(seeds)))
                 plain = plain or outcomes
                 print(f"{size} nodes, {case.name}: {describe(outcomes, plain)}", file=sys.stdout, flush=True)

@@ -106,7 +106,7 @@ def test_a_deadline_a_window_and_the_budget_of_idle_gpus(lab, node, tmp_path):
     assert closed() == [NODE]
     wait_for(lambda: all("GPUFleetDeadline" in slot for slot in lab.slots(OTHER)), "the deadline")
     assert policies.was_turned_away(policies.submit(nodes[1], GPU))
-    assert not policies.was_turned_away(policies.submit(nodes[1], asking(600)))
+    policies.running(nodes[1], asking(600)).remove()
     site()
     assert (closed(), "GPUFleetDeadline" in jobs.machine_ad(nodes[1])) == ([], False)
 

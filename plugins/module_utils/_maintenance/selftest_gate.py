@@ -28,7 +28,8 @@ def note_faults_before(node: Assessment, closure: state.Closure) -> state.Closur
 
     Only what jobs are offered now counts: a change that puts a broken GPU or runtime in service is at fault.
     """
-    if not node.declaration.selftest.enabled or closure.work_begun or closure.backfill == backfill.OPEN:
+    admits_jobs = closure.filling or closure.backfill == backfill.OPEN
+    if not node.declaration.selftest.enabled or closure.work_begun or admits_jobs:
         return closure
     target = node.target
     in_service = cost.advertised_gpus(node.startd, target) & target.expected_gpus
