@@ -1,7 +1,7 @@
 """Compares pynvml, nvidia-smi and the emulator's assumptions with this machine's GPUs, field by field.
 
-Also runs the self-test's kernel on each. Exits with 0 if all agree, 1 if something differs or fails, and 2 if a
-comparison could not be made.
+Also runs the self-test's kernel on each, and a burn-in of BURN_IN_SECONDS on each free one. Exits with 0 if all agree,
+1 if something differs or fails, and 2 if a comparison could not be made.
 """
 
 from __future__ import annotations
@@ -34,7 +34,7 @@ def main() -> int:
         scratch = Path(directory)
         (scratch / "ansible_collections/gpufleet").mkdir(parents=True)
         (scratch / "ansible_collections/gpufleet/htcondor").symlink_to(CHECKOUT)
-        real = observe(scratch)
+        real = observe(scratch, "--burn-in")
         source = next((source for source in ("pynvml", "nvidia-smi") if real[source]["devices"]), None)
         if not source:
             print("This machine has no NVIDIA GPU that answers.")
@@ -43,14 +43,15 @@ def main() -> int:
         names = ", ".join(str(gpu["name"]) for gpu in real[source]["devices"].values())
         print(f"Driver {real[source]['version']}: {names}")
         results = {compare_sources(real), compare_fallbacks(real, source), *compare_emulator(real, source, scratch)}
-        results.add(report_selftest(real["selftest"]))
+        results.add(report_test("The self-test's kernel", real["selftest"]))
+        results.add(report_test("The burn-in", real["burn-in"]))
     return DIFFERS if DIFFERS in results else max(results)
 
 
-def observe(scratch: Path, **env: str) -> Any:
+def observe(scratch: Path, *options: str, **env: str) -> Any:
     path = os.pathsep.join(filter(None, (str(scratch), os.environ.get("PYTHONPATH"))))
     flags = ["-B", "-S"] if sys.flags.no_site else ["-B"]
-    command = [sys.executable, *flags, str(CHECKOUT / "tools/observe_hardware.py")]
+    command = [sys.executable, *flags, str(CHECKOUT / "tools/observe_hardware.py"), *options]
     return json.loads(subprocess.check_output(command, env={**os.environ, "PYTHONPATH": path, **env}))
 
 
@@ -63,7 +64,7 @@ def compare_sources(real: Facts) -> int:
     def comparable(answer: Facts) -> Facts:
         facts = {"version": answer["version"], "cuda_version": answer["cuda_version"]}
         for address, field, value in fields(answer):
-            if not field.startswith("nvlink."):  # nvidia-smi's report lacks it
+            if not field.startswith(("nvlink.", "processes")):  # nvidia-smi's report lacks it
                 facts.update(fact(address, field, value, exactly=field not in CHANGING))
         return facts
 
@@ -97,7 +98,7 @@ def compare_emulator(real: Facts, source: str, scratch: Path) -> Iterator[int]:
     def comparable(answer: Facts) -> Facts:
         facts = {"cuda_version": answer["cuda_version"]}
         for address, field, value in fields(answer):
-            if models.get(address) and not field.startswith("mig.instances"):
+            if models.get(address) and not field.startswith(("mig.instances", "processes")):
                 facts.update(fact(address, field, value, exactly=field in OF_THE_MODEL))
         return facts
 
@@ -163,10 +164,10 @@ def report(title: str, left: Facts, right: Facts) -> int:
     return DIFFERS if differing else AGREES
 
 
-def report_selftest(problems: Mapping[str, str | None]) -> int:
-    title, failed = "The self-test's kernel", [problem for problem in problems.values() if problem]
+def report_test(title: str, problems: Mapping[str, str | None]) -> int:
+    failed = [problem for problem in problems.values() if problem]
     if not problems:
-        return skip(title, "no GPU is usable")
+        return skip(title, "no GPU is usable and free")
     print(f"{title}: {len(problems) - len(failed)} of {len(problems)} pass")
     for problem in failed:
         print(f"  FAILS {problem}")

@@ -14,6 +14,7 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any
 
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._burn_in.burn_in import burn_in
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu import isolation, kernel, nvml, pci, smi
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu.answer import Answer
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu.model import NVIDIA, Device
@@ -24,6 +25,7 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._selftest.trials
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Failure
 
 TIMEOUT = 60
+BURN_IN_SECONDS = float(os.environ.get("BURN_IN_SECONDS", "5"))
 
 
 def main() -> None:
@@ -44,6 +46,7 @@ def main() -> None:
     observed["behaviour"] = behaviour(sorted(gpus, key=lambda gpu: gpu.pci_address or "")) if gpus else {}
     observed["mig"] = mig_profiles()
     observed["selftest"] = selftest()
+    observed["burn-in"] = burn_in_each() if "--burn-in" in sys.argv else {}
     json.dump(observed, sys.stdout)
 
 
@@ -81,6 +84,16 @@ def selftest() -> dict[str, str | None]:
     """As the caller, whose environment may be what finds the driver."""
     trials = run_trials(survey(TIMEOUT).usable_ids(), Runtime(None, TIMEOUT, os.environ), [], lambda _gpu: True)
     return {gpu: str(bare.problem) if bare.problem else None for gpu, (bare,) in trials.items()}
+
+
+def burn_in_each() -> dict[str, str | None]:
+    """It takes most of a card's memory, so one that is in use is left out."""
+    free = [str(device.uuid) for device in survey(TIMEOUT).devices if device.usable_ids() and not device.processes]
+    return {
+        uuid: str(problem) if problem else None
+        for uuid in free
+        for problem in [burn_in(uuid, BURN_IN_SECONDS, None, os.environ)]
+    }
 
 
 def behaviour(gpus: list[Device]) -> dict[str, Any]:

@@ -83,6 +83,17 @@ job_templates:
     playbook: gpu_online.yml
     survey: "{{ survey_gpu }}"
 
+  - name: GPU fleet - repair GPUs
+    description: Resets, proves and returns the GPUs that have failed. A repair that needs the whole node waits for its jobs.
+    playbook: gpu_repair.yml
+    ask_job_type_on_launch: true
+    survey: "{{ survey_reboots + survey_pace }}"
+
+  - name: GPU fleet - GPU evidence
+    description: Shows what a vendor asks for with a returned GPU. The archive itself is lost with the job's container.
+    playbook: gpu_evidence.yml
+    survey: "{{ survey_gpu }}"
+
   - name: GPU fleet - remove
     description: Takes the collection off the nodes in the limit, and waits for their jobs.
     playbook: remove.yml

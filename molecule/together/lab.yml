@@ -9,6 +9,7 @@ include:
   - main_job
   - remove
   - policies
+  - repair
   - health
   - maintenance
   - hosts

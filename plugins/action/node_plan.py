@@ -23,7 +23,7 @@ from ..plugin_utils._settings.task_files import task_parser, with_task_files
 from ..plugin_utils._settings.variables import check_variables, resolver, unknown_name_warnings, variable_specs
 
 _OPTIONS = {
-    "goal": {"type": "str", "choices": ["site", "roles", "removal"], "default": "roles"},
+    "goal": {"type": "str", "choices": ["site", "roles", "repair", "removal"], "default": "roles"},
     "roles": {"type": "list", "elements": "str", "default": []},
 }
 # All that is kept of a node that needs nothing, since a large fleet is mostly those.
@@ -54,6 +54,7 @@ class ActionModule(NodeTask):
             return {"quiet": True, "result": None}
         run.settings = check_variables(list(variables), resolver(variables, self._templar))
         run.settings = with_task_files(run.settings, variables["playbook_dir"], task_parser(self))
+        run.settings["gpufleet_repair"] |= given["goal"] == "repair"
         run.standing = Standing.for_settings(run.settings, variables["inventory_hostname"])
         remote.result["warnings"] += unknown_name_warnings(variables)
 
@@ -62,7 +63,7 @@ class ActionModule(NodeTask):
         else:
             is_site = given["goal"] == "site"
             run.roles = (self._tagged(in_order(run.settings["gpufleet_roles"])) or []) if is_site else given["roles"]
-            run.gpus_only = is_site or "startd_gpu" in run.roles
+            run.gpus_only = given["goal"] != "roles" or "startd_gpu" in run.roles
             run.plan(remote, self.secret)
         if run.standing.terms.budget_by and not run.course.pass_over:
             groups_of([variables["inventory_hostname"]], run.standing.terms.budget_by, variables["hostvars"])

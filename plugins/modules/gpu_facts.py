@@ -297,6 +297,17 @@ ansible_facts:
                 Registration with the NVLink fabric, on Hopper and later. V(not_started), V(in_progress), V(completed)
                 or V(failed).
               type: str
+            recovery_action:
+              description: >-
+                What the driver asks for. V(none), V(gpu_reset), V(node_reboot), V(drain_p2p), V(drain_and_reset),
+                V(recover_imex_domain), V(bus_reset), V(system_reboot), or V(unknown) for a later driver's value.
+              type: str
+              version_added: 0.3.0
+            processes:
+              description: The ids of the processes that compute on it.
+              type: list
+              elements: int
+              version_added: 0.3.0
             xid_errors:
               description: The Xid errors still in the kernel's log buffer. Needs the subset V(xid), and usually root.
               type: list
@@ -312,6 +323,10 @@ ansible_facts:
                 seconds_ago:
                   description: The age of the latest.
                   type: int
+                action:
+                  description: What NVIDIA says to do, as a recovery action or V(inspect). Null if it is harmless.
+                  type: str
+                  version_added: 0.3.0
         problems:
           description: What is wrong.
           type: list

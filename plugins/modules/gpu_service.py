@@ -33,14 +33,18 @@ options:
     required: true
   state:
     description:
-      - V(online) also returns a GPU that the health check took out, and refuses one that is still faulty. It forgets a
-        card that has left the node.
+      - V(online) also returns a GPU that the health check took out, and refuses one that is still faulty or fails the
+        self-test. It forgets a card that has left the node.
     type: str
     choices: [offline, online]
     required: true
   reason:
     description: With O(state=offline), one line that says why. Without it, a GPU that is already out keeps its reason.
     type: str
+  burn_in:
+    description: With O(state=online), the seconds of burn-in before the card serves. By default what C(site) last set.
+    type: int
+    version_added: 0.3.0
 """
 
 EXAMPLES = r"""
@@ -90,7 +94,7 @@ from ..module_utils._module import finish
 
 def set_service(module: AnsibleModule) -> dict[str, Any]:
     if module.params["state"] == "online":
-        return bring_online(module.params["gpu"], module.check_mode)
+        return bring_online(module.params["gpu"], module.check_mode, module.params["burn_in"])
     return take_offline(module.params["gpu"], module.params["reason"], module.check_mode)
 
 
@@ -99,6 +103,7 @@ def main() -> None:
         "gpu": {"type": "str", "required": True},
         "state": {"type": "str", "choices": ["offline", "online"], "required": True},
         "reason": {"type": "str"},
+        "burn_in": {"type": "int"},
     }
     finish(AnsibleModule(argument_spec=options, supports_check_mode=True), set_service)
 

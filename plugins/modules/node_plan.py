@@ -24,10 +24,10 @@ options:
   goal:
     description: What to plan. V(site) is the roles in C(gpufleet_roles) that the run's tags choose.
     type: str
-    choices: [site, roles, removal]
+    choices: [site, roles, repair, removal]
     default: roles
   roles:
-    description: With O(goal=roles), the roles to plan.
+    description: With O(goal=roles) or O(goal=repair), the roles to plan.
     type: list
     elements: str
     default: []

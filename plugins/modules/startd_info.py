@@ -181,10 +181,16 @@ startd:
       description:
         - The NVIDIA cards that the node has or remembers, each with C(pci_address), C(uuid), C(serial), C(model), the
           UUIDs of its MIG C(instances), and its C(outages).
-        - An outage says C(by) whom the card was taken out (V(administrator) or V(health check)), the C(reason) and
-          C(since) when. Its C(instance) is set if it is of one slice alone.
+        - An outage says C(by) whom the card was taken out (V(administrator), V(health check) or V(self-test)), the
+          C(reason) and C(since) when. Its C(instance) is set if it is of one slice alone.
       type: list
       elements: dict
+    history:
+      description:
+        - By serial number, or by UUID where there is none, each card's C(uuid), C(serial), C(model) and C(events).
+        - An event has C(at), C(kind), C(text), the C(driver) version, and a C(count) of its repeats.
+      type: dict
+      version_added: 0.3.0
     health:
       description:
         - The health check's verdict, with C(state), C(checked_at), C(valid_until) and the C(problem) that closes the
@@ -226,7 +232,7 @@ def report(module: AnsibleModule) -> dict[str, Any]:
     timeout = module.params["timeout"]
     if timeout is None or not 1 <= timeout <= 3600:
         module.fail_json(msg=f"timeout must be from 1 to 3600 seconds, not {timeout}.")
-    hardware = survey(timeout, ["module", "xid"])
+    hardware = survey(timeout, ["module", "nvlink", "xid"])
     return {"changed": False, "gpu": asdict(hardware), "startd": asdict(inspect_startd(hardware, timeout))}
 
 

@@ -18,6 +18,9 @@ def node(lab):
     yield node
     lab.remove_all_jobs("gpu1")
     set_faults(node, {})
+    for gpu in jobs.machine_ad(node).get("GPUFleetOfflineGPUs", ()):
+        lab.playbook("gpu_online", hosts="gpu1", extra_vars={"gpufleet_gpu": gpu})
+        lab.playbook("site", hosts="gpu1")
     node.run(f"rm -f {RECORD}")
 
 
@@ -103,5 +106,5 @@ def test_a_fault_that_a_change_brings_keeps_the_node_closed_and_an_older_one_doe
     set_faults(node, {0: "wrong_result"})
     run = site()
     assert run.rc == 0, run.output
-    assert f"Warning: [selftest_wrong_result] {old}" in run.output.partition("Say how the node is left")[2]
+    assert f"Warning: [gpu_unhealthy] {old}" in run.output.partition("Say how the node is left")[2]
     assert "GPUFleetCordoned" not in jobs.machine_ad(node)

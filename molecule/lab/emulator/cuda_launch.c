@@ -9,6 +9,9 @@
 #include "state.h"
 
 #define MAX_ALLOCATIONS 16
+/* Kernels are interpreted, so a card has little memory to give. Its faulty cell lies beyond a small allocation. */
+#define FREE_BYTES (8 << 10)
+#define FAULTY_BYTE (6 << 10)
 
 static struct {
     bool exists;
@@ -87,6 +90,28 @@ EXPORT int cuMemAlloc_v2(uint64_t *address, size_t size)
     return CUDA_SUCCESS;
 }
 
+EXPORT int cuMemGetInfo_v2(size_t *free_bytes, size_t *total_bytes)
+{
+    int error = check_context();
+    if (error)
+        return error;
+    *free_bytes = FREE_BYTES;
+    *total_bytes = number(property(context.device, "cuda_memory_mib")) << 20;
+    return CUDA_SUCCESS;
+}
+
+EXPORT int cuMemsetD32_v2(uint64_t address, unsigned value, size_t count)
+{
+    int error = check_context();
+    if (error)
+        return error;
+    if (!is_allocated((void *)(uintptr_t)address, count * sizeof value))
+        return CUDA_ERROR_INVALID_VALUE;
+    for (size_t at = 0; at < count; at++)
+        ((unsigned *)(uintptr_t)address)[at] = value;
+    return CUDA_SUCCESS;
+}
+
 EXPORT int cuMemcpyDtoH_v2(void *to, uint64_t from, size_t size)
 {
     int error = check_context();
@@ -131,7 +156,10 @@ EXPORT int cuLaunchKernel(const char *function, unsigned grid_x, unsigned grid_y
     }
     if (has_fault(context.device, "launch_failed"))
         context.error = CUDA_ERROR_LAUNCH_FAILED;
-    if (has_fault(context.device, "wrong_result") && context.allocations)
-        context.memory[0].start[context.memory[0].size / 2] ^= 1;
+    int last = context.allocations - 1;
+    if (has_fault(context.device, "wrong_result") && last >= 0)
+        context.memory[last].start[context.memory[last].size / 2] ^= 1;
+    if (has_fault(context.device, "bad_memory") && last >= 0 && context.memory[last].size > FAULTY_BYTE)
+        context.memory[last].start[FAULTY_BYTE] |= 1;
     return CUDA_SUCCESS;
 }

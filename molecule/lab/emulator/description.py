@@ -12,7 +12,7 @@ from catalog import CARD_FUNCTIONS, MODELS, OTHER_DEVICES, Model
 
 DEFAULT_DRIVER = "550.163.01"
 GPU_FAULTS = ("lost", "unknown_error", "lost_after_open", "hang", "crash", "not_initialized", "off_bus")
-COMPUTE_FAULTS = ("wrong_result", "launch_failed", "in_use", "hang", "crash")
+COMPUTE_FAULTS = ("wrong_result", "bad_memory", "launch_failed", "in_use", "hang", "crash")
 
 
 @dataclass

@@ -13,6 +13,7 @@ from description import DEFAULT_DRIVER, Gpu, Node, derive_uuid
 
 _GPU_IS_LOST, _UNKNOWN_ERROR = 15, 999
 _MULTIPROCESSORS_PER_SLICE = 14
+_FIRST_WITH_RECOVERY_ACTION = 565
 
 
 def render(node: Node, states: Mapping[str, mig_state.State], root: Path) -> bytes:
@@ -28,7 +29,10 @@ def render(node: Node, states: Mapping[str, mig_state.State], root: Path) -> byt
         lines += _lines(f"fault{position}", vars(fault))
     initialized = [gpu for gpu in node.driven_gpus() if gpu.fault != "not_initialized"]
     for position, gpu in enumerate(sorted(initialized, key=lambda gpu: gpu.pci_address)):
-        lines += _lines(f"gpu{position}", {**_identity(gpu), **readings(gpu, root)})
+        values = {**_identity(gpu), **readings(gpu, root)}
+        if values["recovery_action"] is None and branch >= _FIRST_WITH_RECOVERY_ACTION:
+            values["recovery_action"] = 0
+        lines += _lines(f"gpu{position}", values)
         lines += _lines(f"gpu{position}", {"device_file": root / f"dev/nvidia{gpu.minor}"})
         if gpu.model.mig_profiles:
             lines += _lines(f"gpu{position}", _mig(gpu, states[gpu.uuid]))
@@ -101,6 +105,7 @@ def readings(gpu: Gpu, root: Path) -> dict[str, object]:
         "fabric_state": 3 if has_fabric else 0,
         "fabric_status": 0,
         "process": None,
+        "recovery_action": None,
     }
     unknown = gpu.readings.keys() - defaults.keys()
     if unknown:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -33,10 +34,18 @@ def set_mode(gpu: Gpu, state: mig_state.State, mode: int) -> int:
 def reset(gpu: Gpu, state: mig_state.State) -> int:
     if gpu.passthrough:
         return NOT_SUPPORTED
-    if gpu.held_until == "reboot" or gpu.readings.get("process"):
+    if gpu.held_until == "reboot" or gpu.readings.get("process") or _is_monitored():
         return IN_USE
     state.enabled, state.instances = state.pending, []
     return SUCCESS
+
+
+def _is_monitored() -> bool:
+    """By the manual of nvidia-smi, even a program that only watches a GPU stands in the way. Lab nodes have one."""
+    return (
+        sys.argv[1] == "/"
+        and subprocess.run(["pgrep", "-x", "condor_gpu_util"], capture_output=True, check=False).returncode == 0
+    )
 
 
 def create(gpu: Gpu, state: mig_state.State, profile_id: int, start: int, size: int) -> int:

@@ -156,6 +156,25 @@ static void print_fabric(nvml_handle gpu)
     puts("\t\t</fabric>");
 }
 
+static void print_recovery_action(nvml_handle gpu)
+{
+    static const char *const actions[] = {"None", "Reset", "Reboot", "Drain P2P", "Drain and Reset"};
+    struct nvml_field field = {.fieldId = NVML_FI_DEV_GET_GPU_RECOVERY_ACTION};
+    int error = NVML(nvmlDeviceGetFieldValues, gpu, 1, &field);
+    if (!error && !field.nvmlReturn && field.value < LENGTH(actions))
+        element("gpu_recovery_action", 0, actions[field.value]);
+}
+
+static void print_processes(nvml_handle gpu)
+{
+    struct nvml_process process;
+    unsigned count = 1;
+    puts("\t\t<processes>");
+    if (!NVML(nvmlDeviceGetComputeRunningProcesses_v3, gpu, &count, &process) && count)
+        printf("\t\t\t<process_info>\n\t\t\t\t<pid>%u</pid>\n\t\t\t\t<type>C</type>\n\t\t\t</process_info>\n", process.pid);
+    puts("\t\t</processes>");
+}
+
 static void print_xml(nvml_handle gpu, const struct nvml_pci *pci)
 {
     unsigned value = 0;
@@ -179,6 +198,8 @@ static void print_xml(nvml_handle gpu, const struct nvml_pci *pci)
     NUMBER("current_power_limit", NVML(nvmlDeviceGetEnforcedPowerLimit, gpu, &value), value / 1000, ".00 W");
     puts("\t\t</gpu_power_readings>");
     print_fabric(gpu);
+    print_recovery_action(gpu);
+    print_processes(gpu);
     puts("\t</gpu>\n");
 }
 

@@ -26,6 +26,7 @@ enum {
 
 enum {
     NVML_TEMPERATURE_GPU = 0,
+    NVML_FI_DEV_GET_GPU_RECOVERY_ACTION = 230,
     NVML_VALUE_TYPE_UNSIGNED_INT = 1,
     NVML_GPU_FABRIC_STATE_COMPLETED = 3,
 };
@@ -72,6 +73,13 @@ struct nvml_process {
     unsigned pid;
     unsigned long long usedGpuMemory;
     unsigned gpuInstanceId, computeInstanceId;
+};
+
+struct nvml_field {
+    unsigned fieldId, scopeId;
+    long long timestamp, latencyUsec;
+    unsigned valueType, nvmlReturn;
+    unsigned long long value;
 };
 
 struct nvml_sample {

@@ -212,6 +212,19 @@ EXPORT int nvmlDeviceGetComputeRunningProcesses_v3(nvml_handle device, unsigned 
     return room ? get_number(device, "process", &processes->pid) : NVML_ERROR_INSUFFICIENT_SIZE;
 }
 
+EXPORT int nvmlDeviceGetFieldValues(nvml_handle device, int count, struct nvml_field *fields)
+{
+    int error = check_handle(device);
+    for (int at = 0; !error && at < count; at++) {
+        unsigned value = 0;
+        int is_known = fields[at].fieldId == NVML_FI_DEV_GET_GPU_RECOVERY_ACTION;
+        fields[at].nvmlReturn = is_known ? get_number(device, "recovery_action", &value) : NVML_ERROR_NOT_SUPPORTED;
+        fields[at].valueType = NVML_VALUE_TYPE_UNSIGNED_INT;
+        fields[at].value = value;
+    }
+    return error;
+}
+
 /* An idle GPU: one sample, taken now. */
 EXPORT int nvmlDeviceGetSamples(nvml_handle device, unsigned kind, unsigned long long since, unsigned *value_type,
                                 unsigned *count, struct nvml_sample *samples)

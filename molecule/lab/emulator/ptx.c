@@ -7,7 +7,7 @@
 #include <string.h>
 
 #define MAX_VALUES 64
-#define MAX_WORDS 5
+#define MAX_WORDS 6
 #define NAME_SIZE 32
 
 /* Registers and parameters, by name. */
@@ -69,6 +69,21 @@ static void read_parameters(const char *entry, const char *body, void **paramete
     }
 }
 
+union real {
+    float number;
+    uint32_t bits;
+};
+
+static uint32_t bits_of(float number)
+{
+    return (union real){.number = number}.bits;
+}
+
+static float float_of(uint32_t bits)
+{
+    return (union real){.bits = bits}.number;
+}
+
 static bool compute(const char *words[], struct values *values, uint64_t *result)
 {
     const char *opcode = words[0];
@@ -83,6 +98,18 @@ static bool compute(const char *words[], struct values *values, uint64_t *result
         *result = first * second;
     else if (!strcmp(opcode, "mad.lo.u32"))
         *result = (uint32_t)(first * second + third);
+    else if (!strcmp(opcode, "shr.u32"))
+        *result = first >> second;
+    else if (!strcmp(opcode, "xor.b32"))
+        *result = first ^ second;
+    else if (!strcmp(opcode, "setp.ne.u32"))
+        *result = first != second;
+    else if (!strcmp(opcode, "cvt.rn.f32.u32"))
+        *result = bits_of((float)first);
+    else if (!strcmp(opcode, "mul.rn.f32"))
+        *result = bits_of(float_of(first) * float_of(second));
+    else if (!strcmp(opcode, "cvt.rzi.u32.f32"))
+        *result = (uint32_t)float_of(first);
     else
         return false;
     return true;
@@ -91,13 +118,19 @@ static bool compute(const char *words[], struct values *values, uint64_t *result
 static enum ptx_outcome execute(const char *words[], struct values *values, const struct ptx_thread *thread)
 {
     uint64_t result;
-    if (!strcmp(words[0], "st.global.u32")) {
-        void *address = (void *)(uintptr_t)get(values, words[1]);
-        uint32_t value = get(values, words[2]);
-        if (thread->parameters && !thread->may_write(address, sizeof value))
+    if (*words[0] == '@')
+        return get(values, words[0] + 1) ? execute(words + 1, values, thread) : PTX_DONE;
+    bool loads = !strcmp(words[0], "ld.global.u32"), adds = !strcmp(words[0], "red.global.add.u32");
+    if (loads || adds || !strcmp(words[0], "st.global.u32")) {
+        uint32_t nowhere = 0, *word = (uint32_t *)(uintptr_t)get(values, words[loads ? 2 : 1]);
+        if (!thread->parameters)
+            word = &nowhere;
+        else if (!thread->may_write(word, sizeof *word))
             return PTX_ILLEGAL_ADDRESS;
-        if (thread->parameters)
-            memcpy(address, &value, sizeof value);
+        if (loads)
+            set(values, words[1], *word);
+        else
+            *word = get(values, words[2]) + (adds ? *word : 0);
     } else if (compute(words, values, &result)) {
         set(values, words[1], result);
     } else {

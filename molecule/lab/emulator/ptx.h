@@ -1,4 +1,4 @@
-/* Runs straight-line integer PTX on the CPU. */
+/* Runs straight-line PTX on the CPU. */
 #ifndef PTX_H
 #define PTX_H
 

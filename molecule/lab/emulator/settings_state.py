@@ -10,6 +10,8 @@ from description import Gpu, Node
 # Readings by UUID: until the driver is unloaded or the GPU is reset, and for good.
 _IN_DRIVER = "run/gpu-emulator/settings.json"
 _IN_CARD = "var/lib/gpu-emulator/settings.json"
+# NVML_GPU_RECOVERY_ACTION_GPU_RESET and NVML_GPU_RECOVERY_ACTION_DRAIN_AND_RESET.
+_MET_BY_RESET = (1, 4)
 
 
 def readings(gpu: Gpu, root: Path) -> dict[str, int]:
@@ -30,7 +32,11 @@ def set_pending_ecc(gpu: Gpu, root: Path, current: int, pending: int) -> None:
 
 
 def reset(gpu: Gpu, root: Path) -> None:
-    _write(root / _IN_DRIVER, {uuid: live for uuid, live in _read(root / _IN_DRIVER).items() if uuid != gpu.uuid})
+    """A reset also clears the counters since the driver's start, and the request for it. That for a reboot stays."""
+    cleared = {name: 0 for name in ("ecc_corrected", "ecc_uncorrected", "remapped_pending") if gpu.readings.get(name)}
+    cleared.update({"recovery_action": 0} if gpu.readings.get("recovery_action") in _MET_BY_RESET else {})
+    others = {uuid: live for uuid, live in _read(root / _IN_DRIVER).items() if uuid != gpu.uuid}
+    _write(root / _IN_DRIVER, {**others, gpu.uuid: cleared} if cleared else others)
 
 
 def forget_the_past(node: Node, root: Path) -> None:

@@ -12,6 +12,7 @@ from .._system import paths
 from .._system.errors import Failure, Problem, RebootNeeded, TasksNeeded
 from . import (
     container_runtime,
+    gpu_care,
     gpu_settings,
     htcondor,
     job_wrappers,
@@ -39,6 +40,7 @@ FOOTPRINTS: tuple[Footprint, ...] = (
     job_wrappers.FOOTPRINT,
     os_updates.FOOTPRINT,
     site_steps.FOOTPRINT,
+    gpu_care.FOOTPRINT,
     reboot.FOOTPRINT,
     turn_hooks.FOOTPRINT,
 )

@@ -23,7 +23,8 @@ _KNOBS = (
 def _leftovers(found: Leftovers) -> None:
     units = [*UNITS.glob("timers.target.wants/gpufleet-health@*"), *UNITS.glob("gpufleet-health@.*")]
     # A check that waits for the node's lock would write its files again.
-    stop = functools.partial(stop_units, "gpufleet-health@*.timer", "gpufleet-health@*.service")
+    services = (f"gpufleet-{name}*.service" for name in ("health@", "check-", "burn-in-"))
+    stop = functools.partial(stop_units, "gpufleet-health@*.timer", *services)
     found.add_files(Part(Stage.UNITS, "remove the health check", [*sorted(units), *present(paths.HEALTH.parent)], stop))
 
 

@@ -27,6 +27,7 @@ FAILURE = "GPUFleetFailure"
 OFFLINE_GPUS = "GPUFleetOfflineGPUs"
 OFFLINE_BY = "GPUFleetOfflineBy"
 OFFLINE_REASONS = "GPUFleetOfflineReasons"
+OFFLINE_CODES = "GPUFleetOfflineCodes"
 OFFLINE_SINCE = "GPUFleetOfflineSince"
 OFFLINE_STAMP = "GPUFleetOfflineStamp"
 

@@ -51,6 +51,11 @@ def find_daemons() -> Daemons:
     return Daemons(startd.parent, startd.pid, starters)
 
 
+def has_child(parent: int, program: str) -> bool:
+    # The kernel keeps 15 characters of a name.
+    return any(found.parent == parent and found.name == program[:15] for found in _condor_processes())
+
+
 def reconfigure(pid: int | None) -> None:
     _signal(pid, signal.SIGHUP)
 

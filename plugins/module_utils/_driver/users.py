@@ -15,9 +15,13 @@ from .._system.process import run_system
 _SHORT_LIVED_SECONDS = 10
 
 
-def lasting_users(services: Collection[str]) -> list[str]:
+def belongs_to(cgroup: str, services: Collection[str]) -> bool:
+    """Whether a process in that cgroup is a job's, HTCondor's, ours, or one of those services'."""
     units = "|".join(rf"/{re.escape(name.removesuffix('.service'))}\.service" for name in ("condor", *services))
-    ends_in_time = re.compile(rf"{units}|htcondor|/gpufleet-")
+    return bool(re.search(rf"{units}|htcondor|/gpufleet-", cgroup)) or _is_docker_job(cgroup)
+
+
+def lasting_users(services: Collection[str]) -> list[str]:
     holders = {holder.name for name in MODULES for holder in Path(f"/sys/module/{name}/holders").glob("*")}
     users = [f"the kernel module {name}" for name in sorted(holders - set(MODULES))]
     uptime = float(Path("/proc/uptime").read_text(encoding="ascii").split()[0])
@@ -26,8 +30,8 @@ def lasting_users(services: Collection[str]) -> list[str]:
             name, _bracket, fields = (process / "stat").read_text(errors="replace").partition("(")[2].rpartition(")")
             age = uptime - int(fields.split()[19]) / os.sysconf("SC_CLK_TCK")
             cgroup = (process / "cgroup").read_text(errors="replace")
-            lasts = age > _SHORT_LIVED_SECONDS and not ends_in_time.search(cgroup) and int(process.name) != os.getpid()
-            if lasts and _uses_driver(process) and not _is_docker_job(cgroup):
+            lasts = age > _SHORT_LIVED_SECONDS and int(process.name) != os.getpid()
+            if lasts and _uses_driver(process) and not belongs_to(cgroup, services):
                 users.append(f"{name} (process {process.name})")
     return users
 

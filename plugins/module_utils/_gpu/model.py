@@ -85,6 +85,8 @@ class XidError:
     code: int
     count: int
     seconds_ago: int
+    # What NVIDIA says to do about the card, if anything.
+    action: str | None = None
 
 
 @dataclass
@@ -116,6 +118,8 @@ class Device:
     nvlink: Nvlink = field(default_factory=Nvlink)
     fabric_state: str | None = None
     xid_errors: list[XidError] | None = None
+    recovery_action: str | None = None
+    processes: list[int] | None = None
 
     @property
     def is_managed(self) -> bool:

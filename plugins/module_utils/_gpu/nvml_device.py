@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from . import text
+from . import recovery, text
 from .model import Device, Ecc, Mig, MigInstance, Nvlink, Pcie, RemappedRows, RetiredPages
 from .nvml_fabric import fabric_state
 
@@ -14,6 +14,7 @@ _CORRECTED, _UNCORRECTED = 0, 1
 _SINCE_DRIVER_LOAD, _LIFETIME = 0, 1
 _SINGLE_BIT, _DOUBLE_BIT = 0, 1
 _DIE_SENSOR = 0
+_RECOVERY_ACTION = 230
 _MAX_NVLINKS = 36
 _ARCHITECTURES = dict(
     enumerate(["kepler", "maxwell", "pascal", "volta", "turing", "ampere", "ada", "hopper", "blackwell"], start=2)
@@ -64,6 +65,8 @@ class DeviceReader:
             compute_mode=_COMPUTE_MODES.get(self._get("ComputeMode")),
             nvlink=self._nvlink() if nvlink else Nvlink(),
             fabric_state=fabric_state(self._get),
+            recovery_action=self._recovery_action(),
+            processes=self._processes(),
         )
 
     def _get(self, query: str, *arguments: object, handle: Any = None) -> Any:
@@ -117,6 +120,14 @@ class DeviceReader:
         states = [self._get("NvLinkState", link) for link in range(_MAX_NVLINKS)]
         known = [state for state in states if state is not None]
         return Nvlink(len(known), sum(map(bool, known))) if known else Nvlink()
+
+    def _recovery_action(self) -> str | None:
+        values = self._get("FieldValues", [_RECOVERY_ACTION])
+        return recovery.from_number(values[0].value.uiVal) if values and not values[0].nvmlReturn else None
+
+    def _processes(self) -> list[int] | None:
+        running = self._get("ComputeRunningProcesses")
+        return None if running is None else sorted({process.pid for process in running})
 
     def _temperature(self) -> int | None:
         """The second query is deprecated, and older drivers and bindings lack the first."""

@@ -72,6 +72,28 @@ WORDING = {
         ),
     ),
     "gpu_reset_required": ("The driver asks for a reset of {gpu}{detail}.", _RESET),
+    "gpu_reboot_required": (
+        "The driver asks for a reboot because of {gpu}{detail}.",
+        "Reboot when the jobs have ended.",
+    ),
+    "gpu_recovery_required": (
+        "The driver says that {gpu} needs attention{detail}.",
+        "Let the jobs that share it with other GPUs end. The manual of nvidia-smi explains each recovery action.",
+    ),
+    "ecc_contained": (
+        "There have been uncorrectable memory errors on {gpu}, which hit one application each{detail}.",
+        "None needed unless the driver asks for more. Replace the card if they keep coming.",
+    ),
+    "ecc_many_corrected": (
+        "There have been very many corrected memory errors on {gpu}{detail}.",
+        "Watch the card. They often come before uncorrectable ones.",
+    ),
+    "gpu_hot": ("The temperature of {gpu} is so high that it slows down{detail}.", "Check its fans and its air flow."),
+    "nvlink_down": ("No NVLink of {gpu} is active{detail}.", "Jobs on several GPUs will be slow. " + _RESET),
+    "pcie_link_narrow": (
+        "The PCIe link of {gpu} has fewer lanes than it can have{detail}.",
+        "If its slot has more, reseat the card and its riser.",
+    ),
     "ecc_uncorrectable": (
         "There have been uncorrectable memory errors on {gpu}{detail}.",
         _RESET + " Replace the card if they return.",

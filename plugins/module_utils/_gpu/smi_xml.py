@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from xml.etree import ElementTree as ET
 
-from . import text
+from . import recovery, text
 from .answer import Answer, Fault
 from .model import Device, Ecc, Mig, MigInstance, Pcie, RemappedRows, RetiredPages
 
@@ -45,13 +45,19 @@ def _document(output: str) -> ET.Element:
     start, end = output.find(_START), output.rfind(_END)
     if start < 0 or end < start:
         raise UnreadableError("no report" if start < 0 else "a report that is cut short")
-    # Jobs choose their process names, and no fact comes from them.
+    # Jobs choose their process names, so only the ids are kept.
     first, *rest = output[start : end + len(_END)].split("<processes>")
-    document = first + "".join(part.rpartition("</processes>")[2] for part in rest if "</processes>" in part)
+    document = first + "".join(_only_pids(part) for part in rest if "</processes>" in part)
     try:
         return ET.fromstring(re.sub("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]", " ", document))
     except ET.ParseError as error:
         raise UnreadableError(f"invalid XML ({error})") from error
+
+
+def _only_pids(part: str) -> str:
+    processes, _end, rest = part.rpartition("</processes>")
+    pids = re.findall(r"<pid>([0-9]{1,10})</pid>\s*<type>[GM+]*C", processes)
+    return f"<processes>{' '.join(pids)}</processes>{rest}"
 
 
 def _fault(gpu: ET.Element, device: Device) -> Fault | None:
@@ -99,7 +105,16 @@ def _device(gpu: ET.Element) -> Device:
         persistence_mode=_flag(gpu, "persistence_mode"),
         compute_mode=compute_mode if compute_mode in _COMPUTE_MODES else None,
         fabric_state=_fabric_state(gpu),
+        recovery_action=_recovery_action(gpu),
+        processes=sorted({*map(int, pids.split())}) if (pids := gpu.findtext("processes")) is not None else None,
     )
+
+
+def _recovery_action(gpu: ET.Element) -> str | None:
+    """Drivers before 565 have two flags instead."""
+    flags = {"reset_required": recovery.RESET, "drain_and_reset_recommended": recovery.DRAIN_AND_RESET}
+    raised = (action for name, action in flags.items() if _flag(gpu, f"gpu_reset_status/{name}"))
+    return recovery.from_words(_text(gpu, "gpu_recovery_action")) or next(raised, None)
 
 
 def _mig(gpu: ET.Element) -> Mig:

@@ -6,12 +6,13 @@ import os
 import re
 import time
 
+from . import recovery
 from .model import XidError
 
 # The kernel's own records have priorities below 8; higher ones were written by programs.
 _RECORD = re.compile(
     r"^[0-7],\d+,(\d{1,20}),[^;\n]*;NVRM: Xid \((?:PCI:)?([0-9a-fA-F]{4,8}:[0-9a-fA-F]{2}:[0-9a-fA-F]{2})(?:\.0)?"
-    r"(?: GPU-C?I:\d+)*\): (\d{1,4}),",
+    r"(?: GPU-C?I:\d+)*\): (\d{1,4}),(.*)",
     re.MULTILINE | re.ASCII,
 )
 _MAX_RECORD_BYTES = 8192
@@ -19,22 +20,25 @@ _MAX_RECORD_BYTES = 8192
 
 def recent_errors(deadline: float, root: str = "") -> dict[str, list[XidError]] | None:
     """By PCI address. None if the log cannot be read, which usually takes root."""
-    log = _read_log(f"{root}/dev/kmsg", deadline)
+    log = read_log(deadline, root)
     return None if log is None else parse(log, time.monotonic())
 
 
 def parse(log: str, uptime: float) -> dict[str, list[XidError]]:
-    errors: dict[str, dict[int, XidError]] = {}
-    for microseconds, slot, code in _RECORD.findall(log):
-        error = errors.setdefault(f"{slot.lower()}.0", {}).setdefault(int(code), XidError(int(code), 0, 0))
-        error.count += 1
+    """A code is listed twice if only some of its lines call for action. Of the recovery action, the latest counts."""
+    errors: dict[str, dict[tuple[int, bool], XidError]] = {}
+    for microseconds, slot, number, rest in _RECORD.findall(log):
+        code, action = int(number), recovery.xid_action(int(number), rest)
+        kind = (code, bool(action) and code != recovery.ACTION_CHANGED)
+        error = errors.setdefault(f"{slot.lower()}.0", {}).setdefault(kind, XidError(code, 0, 0))
+        error.count, error.action = error.count + 1, action
         error.seconds_ago = max(0, int(uptime - int(microseconds) / 1e6))
     return {address: list(by_code.values()) for address, by_code in errors.items()}
 
 
-def _read_log(path: str, deadline: float) -> str | None:
+def read_log(deadline: float, root: str = "") -> str | None:
     try:
-        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        descriptor = os.open(f"{root}/dev/kmsg", os.O_RDONLY | os.O_NONBLOCK)
     except OSError:
         return None
     records: list[bytes] = []

@@ -20,6 +20,9 @@ VERSION = 1
 # Who took a GPU out.
 ADMINISTRATOR = "administrator"
 HEALTH_CHECK = "health check"
+SELF_TEST = "self-test"
+# The codes of a card that waits for its tests, and of one that is not repaired again.
+UNPROVEN, REPLACE = "gpu_unproven", "gpu_needs_replacement"
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,11 @@ class Outage:
     instance: str | None = None
     # Every id that it has covered. A running startd may still hold slices that the card no longer has.
     ids: list[str] = field(default_factory=list)
+
+    @property
+    def is_meant(self) -> bool:
+        """Nothing has been found wrong with the card."""
+        return self.by == ADMINISTRATOR or self.code == UNPROVEN
 
 
 @dataclass(frozen=True)
@@ -108,7 +116,12 @@ def describe(card: Card, outage: Outage) -> Problem:
     back = f"gpu_online with gpufleet_gpu={outage.instance or card.uuid or card.pci_address}"
     if outage.by == ADMINISTRATOR:
         return Problem("gpu_offline", message, f"To return it, run {back}.", card.pci_address)
-    remedy = f"Reset or replace the card when its jobs have ended. If it is the same card and stays out, run {back}."
+    if outage.code == UNPROVEN:
+        return Problem(UNPROVEN, message, "None needed. It returns by itself.", card.pci_address)
+    if outage.code == REPLACE:
+        remedy = f"Replace it. gpu_evidence with gpufleet_gpu={card.uuid} collects what its vendor will ask for."
+        return Problem(REPLACE, message, remedy, card.pci_address)
+    remedy = f"Run gpu_repair, which resets or reboots as the fault calls for. After a repair by hand, run {back}."
     return Problem("gpu_unhealthy", message, remedy, card.pci_address)
 
 

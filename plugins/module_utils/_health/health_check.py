@@ -14,9 +14,10 @@ from .._maintenance import config_files, restoration, state
 from .._system import disk, paths
 from .._system.errors import Failure, Problem
 from .._system.files import read_text
-from . import gpu_record, health_rules, health_verdict, offline
+from . import care_settings, gpu_record, health_rules, health_verdict, offline, proving, site_checks
 from .gpu_record import Card
 from .health_verdict import FAILED, OK, PAUSED, Verdict
+from .roster import Roster
 
 _SECOND_LOOK_AFTER_SECONDS = 1
 
@@ -74,15 +75,20 @@ def _check_gpus(period: int, before: Verdict | None, news: list[str]) -> Problem
         now, hardware = _look(period)
         again = health_rules.card_faults(cards, hardware, now)
         faults = {uuid: fault for uuid, fault in again.items() if uuid in faults or fault.code in health_rules.PASSING}
-    reviewed = health_rules.review(cards, faults, hardware, now)
+    settings, driver_fault = care_settings.load(), health_rules.driver_fault(hardware)
+    healthy = [device.uuid for device in hardware.managed_devices() if device.uuid and device.healthy]
+    sites = site_checks.consult(() if driver_fault else settings.checks, healthy, period)
+    roster = Roster(hardware, health_rules.review(cards, {**sites.of_cards, **faults}, hardware, now))
+    proving.advance(roster, settings)
+    reviewed = roster.cards
     news += _changes(cards, reviewed)
 
-    gpu_record.save(reviewed)
+    roster.save()
     files = offline.files_for(reviewed)
     # While all is as it was, HTCondor is not asked, so a site's half-edited file closes nothing.
     if files and (before is None or before.state != OK or config_files.read_installed(files) != files):
         offline.put_in_effect(reviewed)
-    return health_rules.driver_fault(hardware)
+    return driver_fault or sites.of_node
 
 
 def _look(period: int) -> tuple[int, GpuReport]:

@@ -5,13 +5,17 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from .._gpu.diagnosis import HARDWARE_XIDS
-from .._gpu.model import GpuReport
+from .._gpu import recovery
+from .._gpu.diagnosis import serious_xids
+from .._gpu.model import GpuReport, XidError
 from .._system.errors import Problem
-from .gpu_record import HEALTH_CHECK, Card, Outage
+from .gpu_record import HEALTH_CHECK, REPLACE, Card, Outage
 
-# Faults of the hardware. They tend to come back, so the card stays out until an administrator returns it.
-LASTING = ("gpu_missing", "gpu_lost", "ecc_uncorrectable", "row_remap_failed", "gpu_reset_required", "gpu_fatal_xid")
+# Faults of the hardware. They tend to come back, so the card stays out until it is repaired or returned.
+LASTING = (
+    *("gpu_missing", "gpu_lost", "row_remap_failed", "gpu_reboot_required"),
+    *("ecc_uncorrectable", "gpu_reset_required", "gpu_fatal_xid", REPLACE),
+)
 # A busy driver or an administrator at work can cause these, so the card is out only while they last.
 PASSING = (
     "gpu_not_visible",
@@ -20,6 +24,9 @@ PASSING = (
     "probe_timeout",
     "probe_crashed",
     "probe_unreadable",
+    "gpu_recovery_required",
+    "site_check_failed",
+    "site_check_pending",
 )
 _SILENT = ("gpu_lost", "gpu_reset_required", "gpu_not_visible", "probe_timeout", "probe_crashed", "probe_unreadable")
 
@@ -46,14 +53,20 @@ def card_fault(card: Card, hardware: GpuReport, now: int) -> Problem | None:
     if _unanswered_everywhere(hardware):
         return None
     found = {problem.code: problem for problem in hardware.problems if problem.device == device.pci_address}
-    recent = {error.code for error in device.xid_errors or [] if now - error.seconds_ago > card.cleared_at}
-    if fatal := sorted(HARDWARE_XIDS & recent):
+    if fatal := sorted(new_xids(card, hardware, now), key=lambda error: error.code):
+        codes = ", ".join(str(error.code) for error in fatal)
+        actions = ", ".join(sorted({recovery.in_words(str(error.action)) for error in fatal}))
         found["gpu_fatal_xid"] = Problem(
             "gpu_fatal_xid",
-            f"The driver logged Xid {', '.join(map(str, fatal))} for GPU {device.pci_address}.",
-            "Look the code up in NVIDIA's Xid catalog, and reset the GPU when its jobs have ended.",
+            f"The driver logged Xid {codes} for GPU {device.pci_address}. NVIDIA's action: {actions}.",
+            "Do that when the jobs have ended, or run gpu_repair.",
         )
     return next((found[code] for code in (*LASTING, *PASSING) if code in found), None)
+
+
+def new_xids(card: Card, hardware: GpuReport, now: int) -> list[XidError]:
+    device = card.device_in(hardware)
+    return [error for error in serious_xids(device) if now - error.seconds_ago > card.cleared_at] if device else []
 
 
 def card_faults(cards: Sequence[Card], hardware: GpuReport, now: int) -> dict[str, Problem]:

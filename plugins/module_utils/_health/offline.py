@@ -21,12 +21,14 @@ def files_for(cards: Sequence[Card]) -> dict[str, str]:
     ad = _attributes(cards)
     if not ad:
         return dict.fromkeys(config_files.read_installed([config_files.OFFLINE]), config_files.HEADER)
+    # Not in the stamp, which the programs of release 0.2.0 must still arrive at.
+    codes = [outage.code or "" for card in cards for outage in card.outages]
     lines = [
         config_files.HEADER,
         outages_comment(cards),
         f"STARTD.{OFFLINE_KNOB} = $({OFFLINE_KNOB}) {' '.join(offline_ids(cards))}\n",
         f"{OFFLINE_ADDRESSES_KNOB} = {' '.join(offline_addresses(cards))}\n",
-        config_files.attribute_lines({**ad, attributes.OFFLINE_STAMP: _stamp(cards)}),
+        config_files.attribute_lines({**ad, attributes.OFFLINE_CODES: codes, attributes.OFFLINE_STAMP: _stamp(cards)}),
     ]
     return {config_files.OFFLINE: "".join(lines)}
 

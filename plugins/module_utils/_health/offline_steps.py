@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from .._burn_in import unit
 from .._condor import installation
 from .._condor.config import Config, read_config
 from .._condor.exclusion import excluded_uuids
@@ -23,9 +24,10 @@ from .._protocol.status import Claim
 from .._system import paths
 from .._system.errors import Failure, Problem
 from .._system.files import read_text
-from . import gpu_record, health_rules, offline
+from . import care_settings, gpu_record, health_rules, offline, proving
 from .gpu_names import Gpu, find_gpu
 from .gpu_record import ADMINISTRATOR, Card, Outage
+from .roster import Roster
 
 NO_REASON = "no reason given"
 _LONGEST_REASON = 500
@@ -80,6 +82,8 @@ def take_offline(name: str, reason: str | None, check_mode: bool) -> dict[str, A
         )
         card = card.with_outage(outage)
         result, startd = _apply(node, node.cards_with(card), check_mode)
+        if not check_mode and not instance:
+            unit.stop(str(card.uuid))
         if not check_mode and startd and node.ours_among(startd.advertised_gpus):
             raise offline.ineffective(f"The startd still offers {node.gpu.label}.")
     jobs = [claim for claim in (startd.claims if startd else []) if node.ours_among(claim.gpus)]
@@ -87,7 +91,7 @@ def take_offline(name: str, reason: str | None, check_mode: bool) -> dict[str, A
     return result | _report(node, summary, problems=offline.slot_problems(node.config), jobs=jobs)
 
 
-def bring_online(name: str, check_mode: bool) -> dict[str, Any]:
+def bring_online(name: str, check_mode: bool, burn_in: int | None = None) -> dict[str, Any]:
     with state.locked_unless(check_mode):
         node = _look(name)
         card, instance = node.gpu
@@ -100,9 +104,14 @@ def bring_online(name: str, check_mode: bool) -> dict[str, Any]:
         _require_fit(node, site)
         if instance:
             card = card.without_outage(instance)
+        elif card.outage() and card.uuid and not check_mode:
+            card = _proven(node, burn_in)
         elif card.outages:
             card = replace(card, outages=[], cleared_at=node.now)
         result, startd = _apply(node, node.cards_with(card), check_mode)
+    if card.outage():
+        waits = f"{node.gpu.label} is being proven, and returns by itself if it passes."
+        return result | _report(node, [waits], owed=["pass its tests"])
 
     # The startd drops for good a GPU that is offline, or faulty, when it starts.
     held = resolve_all(startd.assigned_gpus + offline_ids(site), node.hardware, startd.properties) if startd else set()
@@ -116,6 +125,33 @@ def bring_online(name: str, check_mode: bool) -> dict[str, Any]:
         f"Still owed: {owed}. The site playbook does that when the node's jobs have ended.",
     ]
     return result | _report(node, summary, owed=[owed])
+
+
+def _proven(node: _Node, burn_in: int | None) -> Card:
+    """The card as it is to be: in service, or out until its burn-in ends. Raises Failure if it fails the self-test."""
+    roster, card, stored = Roster(node.hardware, node.cards), node.gpu.card, care_settings.load()
+    settings, outage = stored if burn_in is None else replace(stored, burn_in=burn_in), card.outage()
+    has_failed = not roster.life(card).proven or (outage is not None and outage.by != ADMINISTRATOR)
+    if not has_failed and not proving.held_gpus(node.hardware).isdisjoint(card.ids):
+        # Nothing was ever found wrong with it, and its job is not disturbed for a test.
+        return replace(card, outages=[], cleared_at=node.now)
+    if not unit.is_running(str(card.uuid)) and proving.held_gpus(node.hardware).isdisjoint(card.ids):
+        problem = proving.run_self_test(
+            roster, card, settings, must_run=bool(outage and outage.by == gpu_record.SELF_TEST)
+        )
+        if problem:
+            roster.put_in_effect()
+            message = f"{node.gpu.label} fails the self-test, and stays out. {problem.message}"
+            raise Failure(Problem("gpu_still_faulty", message, problem.remedy))
+        if not settings.burn_in:
+            roster.update(card, proven=True)
+            roster.save()
+            return replace(card, outages=[], cleared_at=node.now)
+    whole = [one for one in card.outages if not one.instance]
+    roster.await_proof(replace(card, outages=whole, cleared_at=node.now), "It serves once it has passed its tests.")
+    proving.advance(roster, settings)
+    roster.save()
+    return roster.card(card.uuid)
 
 
 def _checked_reason(reason: str | None) -> str:
@@ -171,7 +207,7 @@ def _apply(node: _Node, cards: Sequence[Card], check_mode: bool) -> tuple[dict[s
     preflight.require_safe_reconfig(files)
     if check_mode:
         return result, node.startd
-    gpu_record.save(cards)
+    Roster(node.hardware, cards).save()
     config_files.install(files)
     return result, offline.put_in_effect(cards)
 

@@ -8,6 +8,7 @@ from .._condor.config import Setting
 from .._condor.slots import Slot
 from .._health.gpu_record import Card
 from .._health.health_verdict import Verdict
+from .._health.life import Life
 from .._patching.step_record import Done
 from .._selftest.selftest_record import SelftestRecord
 from .._system.errors import Problem
@@ -103,6 +104,7 @@ class StartdReport:
     ad: AdReport | None = None
     cordon: Cordon | None = None
     cards: list[Card] = field(default_factory=list)
+    history: dict[str, Life] = field(default_factory=dict)
     health: Verdict | None = None
     selftest: SelftestRecord | None = None
     reboot_required: bool = False

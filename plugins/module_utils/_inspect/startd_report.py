@@ -22,7 +22,7 @@ from .._condor.startd import Startd, collector_problem, last_error, query_startd
 from .._condor.traps import find_traps
 from .._condor.version import installed_version, parse_version
 from .._gpu.model import GpuReport
-from .._health import gpu_record, health_verdict
+from .._health import gpu_record, health_verdict, life, strangers
 from .._installation import firewall
 from .._maintenance import restoration, state
 from .._patching import step_record, update_record
@@ -78,6 +78,8 @@ def inspect_startd(hardware: GpuReport, timeout: float) -> StartdReport:
     with _noting_failure(report):
         report.cards = gpu_record.remember(gpu_record.load(), hardware, 0)
         report.health = health_verdict.current(time.time()) if paths.HEALTH_TIMER.exists() else None
+    with _noting_failure(report):
+        report.history = life.load()
     if not report.installed:
         report.problems.append(_NOT_INSTALLED)
         return report
@@ -154,6 +156,7 @@ def _add_running_startd(report: StartdReport, config: Config, hardware: GpuRepor
     report.running = True
     report.ad = describe_ad(startd, hardware)
     report.problems += [*startd.slot_problems, *fencing_problems(startd)]
+    report.problems += strangers.problems(hardware, [gpu.uuid for gpu in report.ad.advertised])
     report.cordon = _cordon(startd.machine) or report.cordon
     if attributes.HEALTH_VALID_UNTIL in str(startd.machine.get("Start")):
         report.health = health_verdict.as_advertised(report.health, startd.machine, time.time())

@@ -9,7 +9,7 @@ from .._condor import attributes, guard
 from .._condor.fencing import fencing_problems
 from .._condor.startd import Startd, collector_problem, running_startd
 from .._gpu.survey import survey
-from .._health import health_gate
+from .._health import health_gate, strangers
 from .._installation import firewall
 from .._policy_trial import admission
 from .._protocol.declaration import Declaration
@@ -216,6 +216,7 @@ def standing_problems(assessment: Assessment, collector_wait: float = 0) -> list
     problems = [] if target.guard and target.guard.disabled else list(target.offered.problems)
     tested = selftest.earlier_results(target.hardware)
     problems += selftest.failures(result for result in tested if result.gpu in target.expected_gpus)
+    problems += strangers.problems(target.hardware, target.expected_gpus)
     problems += startd.slot_problems if startd else []
     problems += firewall.problems(target.config)
     problems += filter(None, [assessment.start_problem(min(collector_wait, _GATE_SECONDS))])

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import time
 
+from .._burn_in import unit
 from .._condor.config import read_config
 from .._driver import kernels
+from .._health import site_checks
 from .._health.offline import offline_addresses
 from .._protocol.declaration import Declaration
 from .._protocol.report import RESTART
@@ -67,6 +69,9 @@ def begin_idle_steps(declaration: Declaration, run: float | None, wait: float) -
             return False
         node = assess(declaration, Wishes(retry=True, rehearse=False))
         cordon.enforce(transitions.begin_idle_work(remembered, baseline_of(node, remembered.closure)))
+        # These would keep the driver in use.
+        unit.stop_all()
+        site_checks.stop_all()
         return True
 
 

@@ -8,6 +8,7 @@ from .._components import registry
 from .._condor import daemons
 from .._condor.config import read_config
 from .._gpu.survey import survey
+from .._health import proving
 from .._protocol.declaration import Declaration
 from .._rehearsal import rehearsal
 from .._system.errors import Failure, Problem, RebootNeeded, TasksNeeded
@@ -62,6 +63,8 @@ def roll_back(declaration: Declaration) -> list[Problem]:
     obstacle = _why_not_as_before(declaration, closure, pool_changes)
     if obstacle:
         return [rolled_back(obstacle), *_stay_closed()]
+    if closure.declared != transitions.REMOVAL:
+        proving.withhold_unproven(survey(PROBE_SECONDS))
     remembered = state.update(transitions.drop_way_back(state.load(), time.time()))
     cordon.enforce(transitions.reopen(remembered))
     return [rolled_back(f"The startd runs on it{'' if remembered.cordon else ' and takes jobs again'}.")]

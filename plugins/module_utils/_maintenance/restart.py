@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from .._components import registry
+from .._health import proving
 from .._installation.credentials import drop_unused_passwords
 from .._patching.step_record import UNDO_DUE
 from .._protocol.declaration import Declaration
@@ -69,6 +70,8 @@ def _restart_when_idle(declaration: Declaration, run: float | None, wait: float)
     wait_until_idle(declaration, wait)
     with state.locked():
         ready = is_closed_for(declaration) and not declaration.roles_with_idle_steps and idle_work.may_work(run)
+        if ready and not transitions.closure_of(state.load()).undoing:
+            proving.offer_to_restart()
         # Days may have passed since the node was closed, so discovery is rehearsed again.
         before = assess(declaration, Wishes(retry=True, rehearse=ready))
         if not ready or not before.state.closure or not cordon.is_idle(before.target.config):
@@ -121,4 +124,5 @@ def _change(before: Assessment, baseline: transitions.Baseline) -> None:
 
     registry.confirm_all()
     drop_unused_passwords(target.config)
+    selftest_gate.settle(before, target.expected_gpus, closure)
     cordon.enforce(transitions.pass_verification(begun, before.foreign_changes, time.time()))

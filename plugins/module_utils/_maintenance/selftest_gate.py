@@ -7,6 +7,7 @@ from collections.abc import Collection
 
 from .._condor.config import Config, read_config
 from .._condor.startd import try_query_startd
+from .._health import blame, proving
 from .._selftest import selftest
 from .._selftest.selftest_record import PASSED, SelftestResult
 from .._selftest.verdict import APPTAINER, DOCKER
@@ -40,6 +41,7 @@ def note_faults_before(node: Assessment, closure: state.Closure) -> state.Closur
     # The cordon holds, but a job may have matched just before it did.
     gpus -= selftest.held_gpus(try_query_startd(installed), target.hardware)
     results = _run(node, gpus, installed)
+    proving.record_results(results, target.hardware)
     faults = {gpu: [found.runtime for found in results if found.gpu == gpu and found.status != PASSED] for gpu in gpus}
     return dataclasses.replace(closure, faults_before={**closure.faults_before, **faults})
 
@@ -52,8 +54,17 @@ def new_faults(node: Assessment, gpus: Collection[str], config: Config, closure:
     return selftest.failures(new for new in results if new.runtime not in closure.faults_before.get(new.gpu, ()))
 
 
+def settle(node: Assessment, gpus: Collection[str], closure: state.Closure) -> None:
+    """Just before the node reopens: no card that has failed the test, or has yet to be proven, may get a job."""
+    hardware = node.target.hardware
+    tested = [found for found in selftest.earlier_results(hardware) if found.gpu in gpus]
+    proving.record_results(tested if node.declaration.selftest.enabled else (), hardware)
+    proving.withhold_unproven(hardware, are_all_new=closure.was_new)
+
+
 def _run(node: Assessment, gpus: Collection[str], config: Config) -> list[SelftestResult]:
     hardware = node.target.hardware
     results = selftest.try_gpus(gpus, managed_runtimes(config), config, node.declaration.selftest, lambda _gpu: True)
+    results = blame.on_driver(results, hardware)
     selftest.store(selftest.by_cell([*selftest.earlier_results(hardware), *results]).values(), hardware)
     return results

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from .._health.health_check import check
 from .._health.health_verdict import OK, PAUSED, Verdict
+from .._health.site_checks import PENDING
 from .._system import disk, paths
 from .._system.errors import Failure
 from .._system.files import read_text
@@ -37,7 +38,7 @@ def _await_better_times(verdict: Verdict, deadline: float) -> bool:
     """Returns whether to look again now. After a boot or a repair, the node should not idle for a whole period."""
     state = read_text(paths.STATE)
     # At boot, it may be discovery that loads the driver.
-    ends_soon = verdict.state == PAUSED or (verdict.problem and verdict.problem.code == "driver_not_loaded")
+    ends_soon = verdict.state == PAUSED or (verdict.problem and verdict.problem.code in ("driver_not_loaded", PENDING))
     while time.monotonic() + _RETRY_SECONDS < deadline:
         time.sleep(_RETRY_SECONDS)
         if ends_soon or read_text(paths.STATE) != state:

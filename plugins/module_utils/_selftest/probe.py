@@ -40,16 +40,19 @@ PTX = b"""
 _BLOCKS, _THREADS = 8, 128
 
 
-class _Driver:
-    def __init__(self) -> None:
-        self._library = ctypes.CDLL("libcuda.so.1")
+class Driver:
+    def __init__(self, announces: bool = True) -> None:
+        self._library, self._announces = ctypes.CDLL("libcuda.so.1"), announces
 
     def call(self, function: str, *arguments: object) -> None:
-        _say(CALLING, function)
+        if self._announces:
+            _say(CALLING, function)
         status = getattr(self._library, function)(*arguments)
         if status:
             name = ctypes.c_char_p()
             self._library.cuGetErrorName(status, ctypes.byref(name))
+            if not self._announces:
+                _say(CALLING, function)
             _say(ERROR, status, (name.value or b"no name").decode(errors="replace"))
             raise SystemExit(1)
 
@@ -58,7 +61,7 @@ def _say(*words: object) -> None:
     os.write(1, f"{' '.join(map(str, words))}\n".encode(errors="replace"))
 
 
-def _fill(driver: _Driver, factor: int, offset: int) -> list[int]:
+def _fill(driver: Driver, factor: int, offset: int) -> list[int]:
     device, output = ctypes.c_int(), ctypes.c_uint64()
     context, module, kernel = ctypes.c_void_p(), ctypes.c_void_p(), ctypes.c_void_p()
     values = (ctypes.c_uint32 * (_BLOCKS * _THREADS))()
@@ -82,7 +85,7 @@ def _fill(driver: _Driver, factor: int, offset: int) -> list[int]:
 def main() -> int:
     _say(CALLING, "dlopen")
     try:
-        driver = _Driver()
+        driver = Driver()
     except OSError as error:
         _say(NO_LIBRARY, error)
         return 1

@@ -8,7 +8,7 @@ import time
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from .._condor import tools
+from .._condor import installation, tools
 from .._condor.config import read_config
 from .._condor.exclusion import excluded_uuids
 from .._condor.gpu_ids import offline_ids, resolve_all
@@ -16,6 +16,7 @@ from .._condor.inventory_source import find_source
 from .._condor.startd import running_startd
 from .._gpu.model import Device, GpuReport
 from .._gpu.survey import survey
+from .._health import blame, proving
 from .._maintenance import state
 from .._maintenance.assessment import PROBE_SECONDS
 from .._protocol.declaration import SelftestSettings
@@ -27,7 +28,7 @@ from .verdict import BARE, RUNTIMES
 
 _LEFT_ALONE = {
     "selftest_gpu_busy": ("A job holds {gpu}.", "Run the self-test again when the job has ended."),
-    "selftest_gpu_offline": ("{gpu} is offline in HTCondor.", "Put it back in service to have it tested."),
+    "selftest_gpu_offline": ("{gpu} is offline in HTCondor.", "gpu_online tests it, and returns it if it passes."),
     "selftest_gpu_excluded": ("{gpu} is excluded from HTCondor.", "None needed."),
     "selftest_check_mode": ("{gpu} would be tested.", "Run without --check."),
 }
@@ -56,11 +57,14 @@ def run_selftest(settings: SelftestSettings, wanted: Collection[str] | None, che
             fresh = []
         else:
             fresh = selftest.try_gpus(free, runtimes[1:], config, settings, lambda gpu: gpu not in held())
+            fresh = blame.on_driver(fresh, hardware)
 
         earlier = selftest.earlier_results(hardware)
         results, untested = assemble(hardware, runtimes, fresh, earlier, left_alone)
         if results and not check_mode:
             selftest.store(results, hardware)
+        if fresh and installation.is_complete():
+            proving.record_results(fresh, hardware)
     return {
         "changed": bool(results) and not check_mode and _statuses(results) != _statuses(earlier),
         "passed": not selftest.failures(results),

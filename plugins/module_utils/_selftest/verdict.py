@@ -13,7 +13,7 @@ BARE, APPTAINER, DOCKER = RUNTIMES = ("bare", "apptainer", "docker")
 _OUT_OF_MEMORY, _UNAVAILABLE, _NO_DEVICE, _NO_JIT_COMPILER = 2, 46, 100, 221
 
 _KERNEL_LOG = "Look for NVRM and Xid lines in the kernel log (journalctl -k)"
-_TAKE_OUT = "To run the node without this GPU, take it out with the gpu_offline playbook."
+_TAKE_OUT = "It stays out of service until gpu_repair or gpu_online sees it pass."
 # Containers are tried only where the GPU works bare, so the fault lies in the runtime's way to it.
 _MEND_GPU_PATH = {
     APPTAINER: "--nv binds the libraries that Apptainer's nvliblist.conf names and `ldconfig -p` lists, and the "

@@ -30,8 +30,12 @@ STEPS = STATE_DIR / "steps.json"
 # Beside STATE_DIR, since it must outlast a removal until that turn's last hook has run.
 TURN = Path("/var/lib/gpufleet-turn.json")
 GPUS = STATE_DIR / "gpus.json"
+GPU_HISTORY = STATE_DIR / "gpu-history.json"
+GPU_CARE = STATE_DIR / "gpu-care.json"
 ORIGINALS = STATE_DIR / "originals"
 HEALTH = Path("/run/gpufleet/health.json")
+CHECK_RESULTS = HEALTH.with_name("checks")
+BURN_INS = HEALTH.with_name("burn-in")
 
 LIB_DIR = Path("/usr/local/lib/gpufleet")
 # Holds everything that is started; its name in LIB_DIR is a link. SELinux labels files here bin_t and those there
@@ -43,6 +47,8 @@ PROGRAMS = LIB_DIR / "programs"
 GUARD = PROGRAMS / "gpufleet-discovery"
 HEALTH_CHECK = PROGRAMS / "gpufleet-health"
 HEALTH_PUBLISHER = PROGRAMS / "gpufleet-health-ad"
+SITE_CHECK = PROGRAMS / "gpufleet-site-check"
+BURN_IN = PROGRAMS / "gpufleet-burn-in"
 HEALTH_TIMER = Path("/etc/systemd/system/gpufleet-health@.timer")
 DOCKER_WRAPPER = PROGRAMS / "gpufleet-docker"
 DRIVER_READY = PROGRAMS / "gpufleet-driver"

@@ -7,6 +7,7 @@ import re
 from ...module_utils._condor import inventory_source
 from ...module_utils._condor.discovery import Discovery
 from ...module_utils._condor.guard import discovery_problem
+from ...module_utils._gpu.diagnosis import WARNINGS
 from ...module_utils._gpu.model import Device
 from ...module_utils._health import gpu_record
 from ...module_utils._selftest import selftest_record
@@ -18,7 +19,7 @@ from .evidence import Evidence, uuids
 RESTART = "Run the site playbook, which restarts the startd when its jobs have ended."
 _STARTD_DOWN = ("htcondor_missing", "config_invalid", "not_an_execute_node", "startd_not_running", "startd_silent")
 # A GPU can have these and still run jobs, so they are its cause only for want of a better one.
-_MINOR = ("memory_repair_pending", "fabric_not_ready", "xid_hardware_error", "driver_module_differs")
+_MINOR = {*WARNINGS, "driver_module_differs"} - {"mig_no_instances"}
 
 
 def off_the_bus(name: str | None) -> Problem:
@@ -120,7 +121,7 @@ def _offline_on_purpose(device: Device, evidence: Evidence) -> Problem | None:
     card = evidence.card(device)
     if card and card.outages:
         outage = card.outages[0]
-        return gpu_record.describe(card, outage) if outage.by == gpu_record.ADMINISTRATOR else None
+        return gpu_record.describe(card, outage) if outage.is_meant else None
     if names_of(device) & uuids(evidence.startd.configured_offline) & evidence.offline:
         where = [found.where for found in evidence.startd.settings if found.knob == "OFFLINE_MACHINE_RESOURCE_GPUS"]
         # Our files only add to the site's list, but have the last word.
@@ -139,7 +140,7 @@ def _offline_on_purpose(device: Device, evidence: Evidence) -> Problem | None:
 def by_health_check(card: gpu_record.Card | None) -> Problem | None:
     """Nobody wanted this, so it explains no GPU."""
     outage = card.outage() if card else None
-    return gpu_record.describe(card, outage) if card and outage and outage.by != gpu_record.ADMINISTRATOR else None
+    return gpu_record.describe(card, outage) if card and outage and not outage.is_meant else None
 
 
 def closure(evidence: Evidence) -> Problem | None:

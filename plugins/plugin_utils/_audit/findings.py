@@ -17,6 +17,7 @@ SEVERITY = {
     "firewall_closed": FAULT,
     "start_admits_no_job": FAULT,
     "own_files_damaged": FAULT,
+    "gpu_unproven": NOTE,
     "not_root": NOTE,
     "fixed_gpu_list": NOTE,
     "start_replaced": NOTE,
@@ -91,7 +92,7 @@ def _out_of_service(evidence: Evidence) -> Iterator[Finding]:
     """A card's cause holds one outage, and each of its slices may have its own."""
     for card in evidence.startd.cards:
         for outage in card.outages:
-            severity = NOTE if outage.by == gpu_record.ADMINISTRATOR or evidence.disabled else FAULT
+            severity = NOTE if outage.is_meant or evidence.disabled else FAULT
             yield Finding.of(severity, gpu_record.describe(card, outage))
     closure = evidence.startd.health.closure if evidence.startd.health else None
     if closure:

@@ -26,10 +26,12 @@ from .model import (
     Stage,
     Suggestion,
 )
+from .moves import follow_moves
 
 
 def add_up(unordered: Iterable[Node], generated_at: str) -> Audit:
     nodes = sorted(unordered, key=lambda node: (NODE_STATES.index(node.state), _natural(node.host)))
+    follow_moves(nodes)
     gpus = [gpu for node in nodes for gpu in node.gpus]
     funnel = _funnel(gpus)
     steps = sorted({name for node in nodes for name in node.steps})

@@ -45,6 +45,17 @@ class Finding:
         return cls(severity, problem.code, problem.message, problem.remedy)
 
 
+@dataclass(frozen=True)
+class Event:
+    at: int
+    kind: str
+    text: str
+    driver: str | None = None
+    count: int = 1
+    # Where it happened, if on an earlier node.
+    host: str | None = None
+
+
 @dataclass
 class Gpu:
     """One card. `gates` holds what each gate shows by itself; `stopped_at` is where the card leaves the funnel."""
@@ -63,6 +74,8 @@ class Gpu:
     offline_reason: str | None = None
     offline_since: int | None = None
     jobs: list[str] = field(default_factory=list)
+    history: list[Event] = field(default_factory=list)
+    earlier_hosts: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -126,6 +139,8 @@ class Node:
     # The revision of each of the site's steps, by name.
     steps: dict[str, str] = field(default_factory=dict)
     updated_at: int | None = None
+    # The histories of the cards that it no longer has, by UUID.
+    former_gpus: dict[str, list[Event]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from .evidence import Evidence
 from .expectation import VARIABLE, Expectation
 from .findings import node_findings
 from .loading import clean, load
-from .model import EXPLAINED, FAULT, NO_GPU, NOTE, OK, SEVERITIES, UNREACHABLE, WARNING, Finding, Gpu, Node
+from .model import EXPLAINED, FAULT, NO_GPU, NOTE, OK, SEVERITIES, UNREACHABLE, WARNING, Event, Finding, Gpu, Node
 
 
 def judge_node(
@@ -46,6 +46,11 @@ def judge_node(
         if expected.surplus(devices) > 0:
             message = f"The node has {expected.surplus(devices)} GPU(s) that {VARIABLE} does not account for."
             extra.append(Finding(WARNING, "gpu_unexpected", message, "Correct the inventory."))
+    histories = {
+        life.uuid: [Event(**vars(event)) for event in life.events] for life in startd.history.values() if life.uuid
+    }
+    for gpu in gpus:
+        gpu.history = histories.pop(gpu.uuid or "", [])
     found = [
         replace(one, severity=NOTE) if is_accepted(one.code, accept) else one for one in node_findings(evidence, gpus)
     ]
@@ -69,6 +74,7 @@ def judge_node(
         adoption=suggest(evidence),
         steps={name: done.revision for name, done in startd.steps.items()},
         updated_at=startd.updated_at,
+        former_gpus=histories,
     )
 
 

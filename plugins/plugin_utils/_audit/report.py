@@ -9,8 +9,9 @@ from typing import Any
 
 from ...module_utils._system.errors import Failure, Problem
 from ...module_utils._system.files import write_atomically
+from .._data import from_data
 from .formats import to_csv, to_html, to_json
-from .model import Adoption, Audit, Finding, Gpu, Node, Remark, SiteSetting
+from .model import Audit, Node
 from .node import judge_node
 
 
@@ -19,17 +20,7 @@ def node_from_result(host: str, registered: Mapping[str, Any] | None) -> Node:
     if registered is None or "entry" not in registered:
         return judge_node(host, {"failed": True, "msg": "it left the play before the audit.", **(registered or {})})
     stored = json.loads(registered["entry"])
-    gpus = [Gpu(**{**gpu, "cause": gpu["cause"] and Finding(**gpu["cause"])}) for gpu in stored["gpus"]]
-    findings = [Finding(**finding) for finding in stored["findings"]]
-    return Node(**{**stored, "gpus": gpus, "findings": findings, "adoption": _adoption(stored.get("adoption"))})
-
-
-def _adoption(stored: Mapping[str, Any] | None) -> Adoption | None:
-    if stored is None:
-        return None
-    settings = [SiteSetting(**setting) for setting in stored["settings"]]
-    remarks = [Remark(**remark) for remark in stored["not_expressed"]]
-    return Adoption(stored["slots"], settings, stored["variables"], remarks, stored.get("jobs_will_notice", []))
+    return from_data(Node, stored)
 
 
 def write_report(audit: Audit, folder: Path) -> dict[str, str]:

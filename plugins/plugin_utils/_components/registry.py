@@ -21,6 +21,7 @@ _MODULES = (
     "containers.wrappers",
     "os_updates",
     "site_steps.plan",
+    "gpu_care",
     "reboot",
     "turn_hooks",
 )
@@ -39,7 +40,8 @@ def taking_part(roles: Collection[str]) -> list[Component]:
 def plan_all(planning: Planning) -> dict[str, RolePlan]:
     components = taking_part(planning.roles)
     plans: dict[str, RolePlan] = {}
-    for component in sorted(components, key=lambda one: not one.is_role):
+    # The first installs what all the others need.
+    for component in sorted(components, key=lambda one: (not one.is_role, one is COMPONENTS[0])):
         plans[component.name] = component.plan(replace(planning, earlier=dict(plans)))
     return {component.name: plans[component.name] for component in components}
 

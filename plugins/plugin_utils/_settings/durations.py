@@ -13,6 +13,7 @@ EVICT_AFTER = "gpufleet_evict_after"
 # These become whole seconds. The others stay text, as a node's stored fingerprint of its variables has them.
 IN_SECONDS = (
     "gpufleet_wait",
+    "gpufleet_burn_in",
     "audit_probe_timeout",
     "nvidia_driver_boot_timeout",
     "selftest_timeout",

@@ -10,6 +10,7 @@ gpufleet_steps: []  # noqa: var-naming[no-role-prefix]
 gpufleet_evict_after: never  # noqa: var-naming[no-role-prefix]
 gpufleet_backfill: false  # noqa: var-naming[no-role-prefix]
 gpufleet_fill: false  # noqa: var-naming[no-role-prefix]
+gpufleet_repair: false  # noqa: var-naming[no-role-prefix]
 gpufleet_selftest: true  # noqa: var-naming[no-role-prefix]
 maintenance_restart: false
 maintenance_retry: false

@@ -39,7 +39,7 @@ argument_specs:
         description: The problem codes whose refusal you override, because you mean the change.
         type: list
         elements: str
-        choices: [policy_harms_jobs, start_admits_no_job, rehearsal_failed, halted_elsewhere]
+        choices: [policy_harms_jobs, start_admits_no_job, rehearsal_failed, halted_elsewhere, many_gpus_failed]
       gpufleet_allow_reboot:
         description: Whether a closed and idle node may be rebooted. Otherwise a change that needs it is reported as owed.
         type: bool
@@ -108,6 +108,15 @@ argument_specs:
       gpufleet_gpu:
         description: The GPU for the C(gpu_offline) or C(gpu_online) playbook, by short id, UUID or PCI address.
         type: str
+      gpufleet_repair:
+        description:
+          - Whether C(site) repairs, proves and returns the GPUs that have failed, as the C(gpu_repair) playbook does.
+          - A repair that takes a reboot also needs O(gpufleet_allow_reboot).
+        type: bool
+        default: false
+      gpufleet_burn_in:
+        description: For how long a new or repaired card is loaded and checked before it serves, in seconds or like V(10m).
+        type: raw
       gpufleet_selftest:
         description:
           - Whether a closed node reopens only after the self-test, bare and in the container runtimes that the

@@ -5,6 +5,7 @@ startd_gpu_attributes: {}
 startd_gpu_discovery_timeout: 120
 startd_gpu_health: true
 startd_gpu_health_period: 60
+startd_gpu_health_checks: []
 startd_gpu_admission: all
 startd_gpu_share: 1
 startd_gpu_exclude: []

@@ -112,6 +112,13 @@ argument_specs:
         description: The time between health checks, from 5 seconds to V(10m). A check's result counts for two periods.
         type: raw
         default: 60
+      startd_gpu_health_checks:
+        description:
+          - The site's own health checks. Each has a C(name) and a C(command), which runs as root and must exit with 0.
+          - With C(scope) V(gpu) it runs for each card and fails that card, and otherwise it fails the node. It may have
+            a C(timeout), 30 seconds by default, and C(every), which is by default the period of the health check.
+        type: raw
+        default: []
       startd_gpu_pip_index_url:
         description: The index from which pip gets C(nvidia-ml-py). By default the node's own pip settings apply.
         type: str

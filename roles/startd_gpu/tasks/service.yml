@@ -2,7 +2,7 @@
 # For the playbooks gpu_offline and gpu_online. Nothing here closes or restarts a node.
 - name: Check the variables
   gpufleet.htcondor.check_variables:
-    only: [gpufleet_gpu, gpufleet_reason]
+    only: [gpufleet_gpu, gpufleet_reason, gpufleet_burn_in]
   register: __startd_gpu_checked
 
 - name: Refuse to guess the GPU
@@ -15,6 +15,7 @@
     gpu: "{{ __startd_gpu_checked.settings.gpufleet_gpu }}"
     state: "{{ __startd_gpu_state }}"
     reason: "{{ __startd_gpu_checked.settings.gpufleet_reason | default(omit, true) }}"
+    burn_in: "{{ __startd_gpu_checked.settings.gpufleet_burn_in | default(omit, true) }}"
   register: startd_gpu_service_result
 
 - name: Say how the GPU is left

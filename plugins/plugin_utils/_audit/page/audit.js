@@ -243,6 +243,15 @@ function gpuRow(gpu) {
   );
 }
 
+// A card that has only ever passed its tests has nothing to tell.
+function historyTable({ history = [], earlier_hosts: earlier = [], serial, uuid }) {
+  if (!earlier.length && history.every(({ kind }) => ["seen", "driver", "test passed"].includes(kind))) return [];
+  const when = (at) => (Math.abs(at) < 2 ** 36 ? new Date(at * 1000).toISOString().slice(0, 16).replace("T", " ") : "unknown");
+  return textTable(`History of ${serial ?? uuid}`, ["UTC", "Event", "Details", "Driver"], history.map((it) => [
+    when(it.at), `${it.kind}${it.count > 1 ? ` (${number(it.count)} times)` : ""}${it.host ? ` on ${it.host}` : ""}`, it.text, it.driver,
+  ]));
+}
+
 function detailsRow(node) {
   const cell = element("td", { colspan: COLUMNS.length }, ...node.findings.map((finding) => element(
     "p", { class: "prose" }, badge(finding.severity), " ", element("span", { class: "mono" }, finding.code),
@@ -254,6 +263,7 @@ function detailsRow(node) {
     const body = element("tbody", {}, ...node.gpus.map(gpuRow));
     cell.append(element("table", { "aria-label": `GPUs of ${node.host}` }, element("thead", {}, head), body));
   }
+  for (const gpu of node.gpus) cell.append(...historyTable(gpu));
   if (node.adoption) cell.append(...adoptionParts(node.adoption));
   if (!cell.hasChildNodes()) cell.append("No GPU, and nothing to report.");
   return element("tr", { class: "details" }, cell);

@@ -1,0 +1,7 @@
+---
+- name: Check, repair and prove single GPUs
+  gpufleet.htcondor.node_component:
+    name: gpu_care
+    step: "{{ 'apply_idle' if __maintenance.next == 'work' else 'apply' }}"
+    work: "{{ __maintenance.plans.gpu_care.work }}"
+    run: "{{ __maintenance.run }}"
