@@ -110,7 +110,8 @@ def test_a_new_card_is_burnt_in_and_faulty_memory_keeps_it_out(node, gpus, play,
     wait_for(lambda: outages(node) == {new: "burn_in_failed"}, "the burn-in to fail")
     assert history(node, new)[:3] == ["seen", "test passed", "test failed"]
     play("gpu_offline", gpufleet_gpu=new, gpufleet_reason="mine")
-    assert play("gpu_repair", gpufleet_burn_in=2).recap[NODE].changed == 0
+    play("gpu_repair", gpufleet_burn_in=2)
+    assert history(node, new)[-1] == "taken out"
 
 
 @pytest.mark.extended

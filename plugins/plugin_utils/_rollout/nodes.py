@@ -40,6 +40,12 @@ class Job(NamedTuple):
         """Job lengths have a long tail: the longer one has run, the longer it is likely to go on."""
         return min(self.most_left, max(self.age, HOUR))
 
+    @property
+    def weight(self) -> float:
+        """Only for ranking. A job whose owner asks for less time is likely to need less."""
+        by_age = 8 * HOUR * math.sqrt(1 + max(self.age, 0) / HOUR / 4)
+        return 1 + min(by_age * math.sqrt(min(self.limit, _WEEK) / _WEEK), self.most_left)
+
 
 @dataclass(frozen=True)
 class Node:
@@ -102,8 +108,8 @@ class Node:
 
     @cached_property
     def busyness(self) -> float:
-        """Only for ranking. It grows with the number of jobs, their ages, and the time that they have left."""
-        return sum(math.sqrt(1 + max(job.age, 0) / HOUR / 4) * (HOUR + min(job.most_left, _WEEK)) for job in self.jobs)
+        """It grows with the number of jobs, their ages, and the time that they have left."""
+        return sum(job.weight for job in self.jobs)
 
     @cached_property
     def likely_wait(self) -> float:

@@ -37,7 +37,7 @@ def broken_terms(settings: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
         remedy = "Set startd_gpu_runtime_default or startd_gpu_runtime_max, which docs/policies.md explains."
         for name in (FILL, DEADLINE):
             if settings[name]:
-                yield name, "needs to know how long a job may run, and no time limit is enforced", remedy
+                yield name, "goes with time limits for jobs, and no time limit is enforced", remedy
 
 
 def common_terms(by_host: Mapping[str, Terms]) -> Terms:

@@ -71,7 +71,8 @@ def test_the_project_loads_once(awx, play):
 
     pool = awx.add("credentials", name="Pool", credential_type="pool")["id"]
     assert "changed=1" in play("load.yml", "-e", '{"site_pool_credentials": ["Pool"]}').stdout
-    assert [name for name, one in templates.items() if pool in one["credentials"]] == ["plan.yml", "rollout.yml"]
+    with_pool = [name for name, one in templates.items() if pool in one["credentials"]]
+    assert with_pool == ["plan.yml", "rollout.yml", "patch_day.yml"]
 
 
 @pytest.mark.parametrize("listed", ["/api/controller/", "/api/controller"])

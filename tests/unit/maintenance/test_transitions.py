@@ -58,6 +58,8 @@ ARGUMENTS = {
     "begin_rollback": (REJECTION, False),
     "drop_way_back": (30,),
     "hold": (),
+    "set_deadline": (None,),
+    "steer_filling": (None,),
     "close_for_removal": (FOR_REMOVAL, 30),
     "begin_removal": ({},),
     "commit_removal": (),
@@ -71,9 +73,11 @@ lift_cordon                               .        .           .           .    
 request_restart                           .        .           .           .           .        .           .
 note_failure                              .        .           .           .           .        .           .
 forget_failure                            .        .           .           .           .        .           .
+set_deadline                              .        .           .           .           .        .           .
 close                                     waiting  .           .           .           .        .           .
 note_faults                               -        .           .           .           .        .           .
 steer_backfill                            -        .           .           .           .        .           .
+steer_filling                             -        .           .           .           .        .           .
 reopen                                    .        open        -           -           open     -           open
 begin_idle_work                           -        working     .           .           .        working     working
 count_reboot                              -        .           .           .           .        .           .

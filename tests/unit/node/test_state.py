@@ -22,12 +22,13 @@ VERSION_2 = """{"version": 2,
  "rejection": {"target": "", "at": 1798199001, "reason": "x", "declared": "v", "concerns": ["nvidia_driver"]},
  "cordon": {"since": 1798198000, "reason": "fans"}, "restart_requested": true,
  "verified": "b", "last_run": 1798199000.5}"""
+NEW_IN_CLOSURE = {"listed_by": None, "admitted": False, "filling": None, "has_filled": False}
 
 
 def test_version_2_opens_whole():
     stored = json.loads(VERSION_2)
-    stored["closure"] |= {"backfill": None, "backfill_since": 0, "listed_by": None, "admitted": False}
-    stored["cordons"] = {"": stored.pop("cordon")}
+    stored["closure"] |= {"backfill": None, "backfill_since": 0, **NEW_IN_CLOSURE}
+    stored |= {"cordons": {"": stored.pop("cordon")}, "deadline": None}
     assert {"version": 2, **dataclasses.asdict(state.parse(VERSION_2))} == stored
 
 
@@ -35,8 +36,8 @@ def test_version_3_opens_whole():
     stored = {**json.loads(VERSION_2), "version": 3}
     stored["closure"] |= {"backfill": "open", "backfill_since": 1798199002}
     read = state.parse(json.dumps(stored))
-    stored["closure"] |= {"listed_by": None, "admitted": False}
-    stored["cordons"] = {"": stored.pop("cordon")}
+    stored["closure"] |= NEW_IN_CLOSURE
+    stored |= {"cordons": {"": stored.pop("cordon")}, "deadline": None}
     assert {"version": 3, **dataclasses.asdict(read)} == stored
 
 

@@ -57,13 +57,13 @@ def test_a_time_that_cannot_be_read_is_refused_with_an_example(typed):
 @pytest.mark.parametrize(
     ("steps", "words"),
     [
-        ([{**STEP, "revision": 2.10}], "step firmware has a revision that YAML has read as 2.1"),
+        ([{**STEP, "revision": 2.10}], "Step firmware in gpufleet_steps has a revision that YAML has read as 2.1"),
         ([{**STEP, "revision": 3}], "YAML has read as 3"),
         ([{**STEP, "revision": True}], "YAML has read as True"),
         ([{**STEP, "revision": "a\nb"}], "cannot have the revision"),
         ([STEP, {**STEP, "name": "Firmware "}], "has the name firmware more than once"),
         ([{**STEP, "verfy": "check.yml"}], "unknown key 'verfy'"),
-        ([STEP, {"revision": "1", "tasks": "x.yml"}], "step 2 lacks .name"),
+        ([STEP, {"revision": "1", "tasks": "x.yml"}], "Step 2 in gpufleet_steps lacks .name"),
         ([{**STEP, "name": "a$(b)"}], "cannot be named"),
         ([{**STEP, "tasks": [{"command": "flash"}]}], "must have the path of a file in .tasks"),
         ([{**STEP, "reboot": "later"}], "has 'later' in .reboot"),
