@@ -22,7 +22,8 @@ ADMINISTRATOR = "administrator"
 HEALTH_CHECK = "health check"
 SELF_TEST = "self-test"
 # The codes of a card that waits for its tests, and of one that is not repaired again.
-UNPROVEN, REPLACE = "gpu_unproven", "gpu_needs_replacement"
+UNPROVEN = "gpu_unproven"
+REPLACE = "gpu_needs_replacement"
 
 
 @dataclass(frozen=True)

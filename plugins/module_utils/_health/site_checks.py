@@ -17,7 +17,8 @@ from .._system.files import digest, read_text, write_atomically
 from .._system.process import SYSTEM_PATH, Outcome, excerpt, run, run_system
 from .care_settings import SiteCheck
 
-FAILED, PENDING = "site_check_failed", "site_check_pending"
+FAILED = "site_check_failed"
+PENDING = "site_check_pending"
 VERSION = 1
 # The key of a result that is the whole node's.
 NODE = ""

@@ -15,7 +15,7 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._health import g
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system import paths
 folder = pathlib.Path({folder!r})
 paths.STATE_DIR = paths.CONFIG_DIR = folder
-for name in ("STATE", "LOCK", "GPUS", "HEALTH", "HOOK", "CONFIG_COPIES", "UNLOADED"):
+for name in "STATE LOCK GPUS GPU_HISTORY GPU_CARE HEALTH HOOK CONFIG_COPIES UNLOADED".split():
     setattr(paths, name, folder / getattr(paths, name).name)
 {before}
 verdict, news = health_check.check(4)
@@ -62,7 +62,8 @@ def known_for(folder, seconds):
     [
         ({"fault": "lost"}, "gpu_lost"),
         ({"fault": "off_bus"}, "gpu_missing"),
-        ({"readings": {"ecc_uncorrected": 1}}, "ecc_uncorrectable"),
+        ({"readings": {"remapped_failed": 1}}, "row_remap_failed"),
+        ({"readings": {"recovery_action": 2}}, "gpu_reboot_required"),
     ],
 )
 def test_a_hardware_fault_takes_out_that_gpu_for_good(machine, folder, check, gpu, code):
@@ -117,7 +118,7 @@ def test_a_failed_driver_closes_the_node_and_blames_no_card(machine, check, desc
 
 
 def test_cuda_failing_beside_a_card_with_bad_memory_closes_the_node(machine, check):
-    bad_memory = {"readings": {"ecc_uncorrected": 2}}
+    bad_memory = {"model": "t4", "readings": {"ecc_uncorrected": 2}}
     machine.describe("a100", bad_memory, faults=[{"kind": "error", "library": "cuda", "code": 802}])
     assert check() == ("failed", "cuda_init_failed", [None, "ecc_uncorrectable"])
 
@@ -134,7 +135,7 @@ def test_cuda_failing_beside_a_lost_card_does_not_stop_its_neighbour(machine, ch
 
 @pytest.mark.parametrize(
     ("code", "seconds_ago", "outage"),
-    [(79, 0, "gpu_fatal_xid"), (48, 0, "gpu_fatal_xid"), (79, 30, None), *((own, 0, None) for own in (13, 31, 43, 45))],
+    [(79, 0, "gpu_fatal_xid"), (48, 0, "gpu_fatal_xid"), (79, 30, None), *((own, 0, None) for own in (13, 31, 45, 94))],
 )
 def test_only_a_new_xid_of_the_hardware_counts(machine, folder, check, code, seconds_ago, outage):
     known_for(folder, 10)

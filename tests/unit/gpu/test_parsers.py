@@ -191,4 +191,4 @@ def test_xid_errors_are_counted_and_those_that_programs_wrote_are_not():
         "4,11,90000000,-,caller=T1;NVRM: Xid (PCI:0000:3b:00 GPU-I:05): 79, pid=1, GPU has fallen off the bus.\n"
         "12,12,95000000,-;NVRM: Xid (PCI:0000:3b:00): 48, from echo\n"
     )
-    assert xid.parse(log, uptime=100) == {"0000:3b:00.0": [XidError(79, count=2, seconds_ago=10)]}
+    assert xid.parse(log, uptime=100) == {"0000:3b:00.0": [XidError(79, count=2, seconds_ago=10, action="node_reboot")]}

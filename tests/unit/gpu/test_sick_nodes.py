@@ -176,7 +176,8 @@ def test_neither_pynvml_nor_nvidia_smi(machine):
 @pytest.mark.parametrize(
     ("gpu", "code", "usable"),
     [
-        ({"readings": {"ecc_uncorrected": 2}}, "ecc_uncorrectable", False),
+        ({"model": "t4", "readings": {"ecc_uncorrected": 2}}, "ecc_uncorrectable", False),
+        ({"readings": {"ecc_uncorrected": 2}}, "ecc_contained", True),
         ({"readings": {"remapped_failed": 1}}, "row_remap_failed", False),
         ({"readings": {"remapped_pending": 1}}, "memory_repair_pending", True),
         ({"model": "t4", "readings": {"retired_pending": 1}}, "memory_repair_pending", True),

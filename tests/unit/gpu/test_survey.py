@@ -13,7 +13,7 @@ PRELOAD = "import ctypes.util, pynvml, pwd; nobody = pwd.getpwnam('nobody').pw_u
 
 
 def test_a_healthy_gpu(machine, source):
-    readings = {"ecc_corrected": 3, "ecc_corrected_lifetime": 7, "ecc_uncorrected_lifetime": 1, "pcie_width": 8}
+    readings = {"ecc_corrected": 3, "ecc_corrected_lifetime": 7, "ecc_uncorrected_lifetime": 1, "pcie_generation": 1}
     readings |= {"remapped_correctable": 2, "remapped_uncorrectable": 1, "serial": "1650522003820"}
     machine.describe({"model": "h100", "uuid": UUID, "minor": 3, "numa_node": 1, "readings": readings})
     report = machine.survey()
@@ -46,7 +46,7 @@ def test_a_healthy_gpu(machine, source):
             "pci_id": "10de:2330",
             "kernel_driver": "nvidia",
             "numa_node": 1,
-            "pcie": {"generation": 5, "max_generation": 5, "width": 8, "max_width": 16},
+            "pcie": {"generation": 1, "max_generation": 5, "width": 16, "max_width": 16},
             "ecc": {
                 "enabled": True,
                 "corrected": 3,
@@ -63,6 +63,8 @@ def test_a_healthy_gpu(machine, source):
             "nvlink": {"links": None, "active": None},
             "fabric_state": "completed",
             "xid_errors": None,
+            "recovery_action": None,
+            "processes": [],
         }
     ]
 

@@ -46,7 +46,7 @@ def test_outages_outlast_the_loss_of_their_record(node):
     outage = gpu_record.Outage("administrator", "Xid 79 $(X)", 5)
     card = gpu_record.Card("0000:1a:00.0", "GPU-aaaaaaaa-0000").with_outage(outage)
     config_files.install(offline.files_for([card, gpu_record.Card("0000:1b:00.0", "GPU-bbbbbbbb-0000")]))
-    assert not paths.GPUS.exists()
+    paths.GPUS.unlink()
     assert gpu_record.load() == [card]
 
 

@@ -45,7 +45,8 @@ def everything_fails_in_containers(monkeypatch, tmp_path):
         ]
 
     monkeypatch.setattr(selftest, "try_gpus", try_gpus)
-    monkeypatch.setattr(paths, "SELFTEST", tmp_path / "selftest.json")
+    for name in ("SELFTEST", "GPUS", "GPU_HISTORY"):
+        monkeypatch.setattr(paths, name, tmp_path / name)
     monkeypatch.setattr(selftest_gate, "read_config", lambda: config("SINGULARITY", theirs=["DOCKER"]))
     monkeypatch.setattr(selftest_gate, "try_query_startd", lambda _config: None)
 
