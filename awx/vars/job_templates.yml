@@ -24,6 +24,10 @@ job_templates:
       - name: Every six hours
         rrule: DTSTART;TZID={{ site_time_zone }}:20260101T001000 RRULE:FREQ=HOURLY;INTERVAL=6
 
+  - name: GPU fleet - status
+    description: Shows closed nodes, GPUs that are out and the rollout, from the collector alone. Changes no node.
+    playbook: status.yml
+
   - name: GPU fleet - audit
     description: Explains every GPU that the pool lacks. Changes no node.
     playbook: audit.yml

@@ -34,6 +34,9 @@ mirror:
   - iptables
   - needrestart
   - nftables
+  - prometheus
+  - prometheus-node-exporter
+  - promtool
   - python3-debian
   - python3-pip
   - rpm

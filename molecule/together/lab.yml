@@ -9,6 +9,7 @@ include:
   - main_job
   - remove
   - policies
+  - watching
   - repair
   - health
   - maintenance

@@ -71,6 +71,7 @@ class ActionModule(NodeTask):
 
         remote.result["changed"] |= remote.check_mode and bool(run.course.steps)
         if not run.next and wording.is_quiet(run.course, run.report, run.standing) and not remote.result["changed"]:
+            run.leave_progress(remote, None)
             return {"quiet": True, **conclusion(run, None, remote.check_mode, quiet=True)}
         return {"preview": wording.describe_plan(run.course, run.report, run.rewrites_files)}
 

@@ -63,12 +63,14 @@ class ActionModule(NodeTask):
 
     def act(self, run: NodeRun, remote: Remote) -> dict[str, Any]:
         step, orders = self._given["step"], self._orders
+        is_scout = self._host in orders.get("scouts", ())
+        progress = dict(orders["progress"]) if is_scout and orders["progress"] else None
         if step == "wait":
             # One deadline, so that nodes which queue for a fork do not each wait in full.
             remote.call("rollout_info", {"run": run.began, "wait": orders["wait_until"] - time.time()})
             return {}
         if step == "observe":
-            run.observe(remote, orders["number"], orders["limited"] or self._host in orders["scouts"])
+            run.observe(remote, orders["number"], orders["limited"] or is_scout, progress)
             return {}
         if step == "queue":
             run.await_turn(remote, orders["deadline"])
@@ -76,6 +78,7 @@ class ActionModule(NodeTask):
         if step == "conclude":
             # The orders may be those of an earlier role in the play.
             queue = orders.get("queue", {}) if run.standing.seen_in_pass else {}
+            run.leave_progress(remote, progress)
             return conclusion(run, queue.get(self._host), remote.check_mode)
 
         if step == sequence.CLOSE:

@@ -10,7 +10,7 @@ short_description: Internal. Say where a node stands in a rollout
 version_added: 0.1.0
 author: gpufleet.htcondor maintainers (@gpufleet)
 description:
-  - Reports whether the node is closed, by whom, and which jobs it runs. Touches no GPU and changes nothing.
+  - Reports whether the node is closed, by whom, and which jobs it runs. Touches no GPU and no setting.
 extends_documentation_fragment:
   - gpufleet.htcondor.startd_step
   - gpufleet.htcondor.startd_step.run
@@ -23,6 +23,10 @@ options:
     description: Also list the pool's closed machines.
     type: bool
     default: false
+  progress:
+    description: A rollout's figures, which the machine ad then shows to the C(status) playbook. Empty, it shows none.
+    type: dict
+    version_added: 0.3.0
 """
 
 EXAMPLES = r"""
@@ -86,6 +90,9 @@ status:
     gpus:
       description: How many GPUs it offers. C(free_gpus) are those that no job holds.
       type: int
+    shows_progress:
+      description: Whether its ad has a rollout's figures.
+      type: bool
     has_limits:
       description: Whether every new job gets a time limit.
       type: bool
@@ -116,6 +123,8 @@ from ..module_utils._module import finish
 
 def report(module: AnsibleModule) -> dict[str, Any]:
     given = module.params
+    if given["progress"] is not None and not module.check_mode:
+        status.show_progress(given["progress"])
     seen = status.observe(given["run"], given["wait"], given["ask_collector"])
     return {"changed": False, "status": dataclasses.asdict(seen)}
 
@@ -125,6 +134,7 @@ def main() -> None:
         **idle_work.RUN_OPTION,
         "wait": {"type": "float", "default": 0},
         "ask_collector": {"type": "bool", "default": False},
+        "progress": {"type": "dict"},
     }
     finish(AnsibleModule(argument_spec=options, supports_check_mode=True), report)
 

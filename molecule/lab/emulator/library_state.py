@@ -83,6 +83,7 @@ def readings(gpu: Gpu, root: Path) -> dict[str, object]:
         "memory_mib": model.memory_mib,
         "clock_mhz": model.clock_mhz,
         "temperature_c": 31,
+        "utilization_percent": 0,
         "fan_percent": 30 if model.consumer else None,
         "power_mw": model.power_limit_w * 150,
         **dict.fromkeys(("power_limit_mw", "power_default_mw"), model.power_limit_w * 1000),

@@ -225,7 +225,7 @@ EXPORT int nvmlDeviceGetFieldValues(nvml_handle device, int count, struct nvml_f
     return error;
 }
 
-/* An idle GPU: one sample, taken now. */
+/* One sample, taken now. */
 EXPORT int nvmlDeviceGetSamples(nvml_handle device, unsigned kind, unsigned long long since, unsigned *value_type,
                                 unsigned *count, struct nvml_sample *samples)
 {
@@ -244,6 +244,7 @@ EXPORT int nvmlDeviceGetSamples(nvml_handle device, unsigned kind, unsigned long
         struct timespec now;
         clock_gettime(CLOCK_REALTIME, &now);
         samples[0] = (struct nvml_sample){.timeStamp = now.tv_sec * 1000000ull + now.tv_nsec / 1000};
+        samples[0].sampleValue = number(device_text(*device, "utilization_percent"));
     }
     return NVML_SUCCESS;
 }

@@ -38,3 +38,8 @@ HEALTH_PROBLEM = "GPUFleetHealthProblem"
 HEALTH_VALID_UNTIL = "GPUFleetHealthValidUntil"
 # By the same job, from the kernel, so that it follows a driver that someone else has changed.
 DRIVER_VERSION = "GPUFleetDriverVersion"
+# By the same job, from `bulletins`. The first two are lists, with an item for each GPU that the node should offer.
+GPUS = "GPUFleetGPUs"
+GPU_MODELS = "GPUFleetGPUModels"
+IDLE_SECONDS = "GPUFleetIdleSeconds"
+ROLLOUT = "GPUFleetRollout"

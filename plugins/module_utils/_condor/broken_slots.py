@@ -66,7 +66,7 @@ def serving_gpus(slot: Ad, slots: Sequence[Ad]) -> list[str]:
     if is_broken(slot):
         return []
     if has_lost_children(slot) or any(map(is_broken, _children(slot, slots))):
-        return _free(slot)
+        return available_gpus(slot)
     return _assigned(slot)
 
 
@@ -78,7 +78,7 @@ def reasons_in(daemon: Ad) -> list[str]:
 
 def _in_no_child(parent: Ad, slots: Sequence[Ad]) -> list[str]:
     """BrokenSlotGPUs cannot tell: it holds the number of free GPUs."""
-    elsewhere = {*_free(parent), *split_list(parent.text("OfflineGPUs"))}
+    elsewhere = {*available_gpus(parent), *split_list(parent.text("OfflineGPUs"))}
     elsewhere.update(gpu_id for child in _children(parent, slots) for gpu_id in _assigned(child))
     return sorted(set(_assigned(parent)) - elsewhere)
 
@@ -93,7 +93,7 @@ def _assigned(slot: Ad) -> list[str]:
     return split_list(slot.text("AssignedGPUs"))
 
 
-def _free(slot: Ad) -> list[str]:
+def available_gpus(slot: Ad) -> list[str]:
     """AvailableGPUs is a list of references to each GPU's properties."""
     available = str(slot.get("AvailableGPUs"))
     return [gpu_id for gpu_id in _assigned(slot) if f"(GPUs_{attribute_name(gpu_id)})" in available]

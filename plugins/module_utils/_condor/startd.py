@@ -11,7 +11,7 @@ from pathlib import Path
 from .._protocol.status import Claim
 from .._system.errors import Failure, Problem
 from .._system.polling import poll
-from .._system.process import Outcome, excerpt
+from .._system.process import MAX_OUTPUT_BYTES, Outcome, excerpt
 from . import slot_state
 from .broken_slots import BrokenSlot, find_broken, has_lost_children, reasons_in, serving_gpus
 from .classad import Ad, literal, parse_json_ads, split_list
@@ -219,7 +219,7 @@ def log_size(config: Config) -> int:
         return 0
 
 
-def ask_pool(config: Config, *command: str, timeout: float = 30) -> Outcome:
+def ask_pool(config: Config, *command: str, timeout: float = 30, most_bytes: int = MAX_OUTPUT_BYTES) -> Outcome:
     """HTCondor's tools add each new peer to known_hosts. A copy keeps the site's trust, and its file unchanged."""
     known_hosts = Path(config.value("SEC_KNOWN_HOSTS") or config.value("SEC_SYSTEM_KNOWN_HOSTS"))
     with contextlib.ExitStack() as cleanup:
@@ -228,7 +228,7 @@ def ask_pool(config: Config, *command: str, timeout: float = 30) -> Outcome:
             copy = cleanup.enter_context(tempfile.NamedTemporaryFile(buffering=0))
             settings["SEC_KNOWN_HOSTS"] = copy.name
             copy.write(known_hosts.read_bytes())
-        return run_tool(*command, timeout=timeout, settings=settings)
+        return run_tool(*command, timeout=timeout, settings=settings, most_bytes=most_bytes)
 
 
 def _silent(config: Config, why: str) -> Failure:

@@ -7,7 +7,7 @@ import pwd
 import shutil
 from collections.abc import Mapping
 
-from .._system.process import SYSTEM_PATH, Outcome, run
+from .._system.process import MAX_OUTPUT_BYTES, SYSTEM_PATH, Outcome, run
 
 DAEMON_USER = "condor"
 
@@ -38,8 +38,9 @@ def run_tool(
     as_daemon: bool = False,
     settings: Mapping[str, str] | None = None,
     stdin: bytes = b"",
+    most_bytes: int = MAX_OUTPUT_BYTES,
 ) -> Outcome:
     """`settings` override the configuration for this one call."""
     overrides = {f"_CONDOR_{name}": value for name, value in (settings or {}).items()}
     user = daemon_user() if as_daemon else None
-    return run(argv, timeout=timeout, env={**environment(), **overrides}, user=user, stdin=stdin)
+    return run(argv, timeout=timeout, env={**environment(), **overrides}, user=user, stdin=stdin, most_bytes=most_bytes)

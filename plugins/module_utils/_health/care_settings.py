@@ -1,4 +1,4 @@
-"""What a node needs to know in order to check and prove its cards with no controller."""
+"""What a node needs to know in order to check, prove and report on its cards with no controller."""
 
 from __future__ import annotations
 
@@ -29,12 +29,15 @@ class CareSettings:
     selftest: SelftestSettings = field(default_factory=SelftestSettings)
     burn_in: int = 0
     checks: list[SiteCheck] = field(default_factory=list)
+    metrics_dir: str | None = None
+    counts_idle_time: bool = False
+    # The UUIDs or addresses of the GPUs that no job gets.
+    excluded: list[str] = field(default_factory=list)
 
 
 def from_data(data: Mapping[str, Any]) -> CareSettings:
-    return CareSettings(
-        SelftestSettings(**data["selftest"]), data["burn_in"], [SiteCheck(**one) for one in data["checks"]]
-    )
+    checks = [SiteCheck(**one) for one in data["checks"]]
+    return CareSettings(**{**data, "selftest": SelftestSettings(**data["selftest"]), "checks": checks})
 
 
 def load() -> CareSettings:
@@ -42,7 +45,7 @@ def load() -> CareSettings:
     if text is None:
         return CareSettings()
     with reading(paths.GPU_CARE, text, VERSION, "Delete it, and run the site playbook.") as stored:
-        return from_data(stored)
+        return from_data({key: value for key, value in stored.items() if key != "version"})
 
 
 def save(settings: CareSettings) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import time
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from .._gpu import kernel
 from .._gpu.model import GpuReport
@@ -14,7 +14,7 @@ from .._maintenance import config_files, restoration, state
 from .._system import disk, paths
 from .._system.errors import Failure, Problem
 from .._system.files import read_text
-from . import care_settings, gpu_record, health_rules, health_verdict, offline, proving, site_checks
+from . import care_settings, gpu_record, health_rules, health_verdict, offline, proving, reporting, site_checks
 from .gpu_record import Card
 from .health_verdict import FAILED, OK, PAUSED, Verdict
 from .roster import Roster
@@ -22,9 +22,17 @@ from .roster import Roster
 _SECOND_LOOK_AFTER_SECONDS = 1
 
 
+@dataclass
+class _Findings:
+    """What a check has found so far, which also counts if it then fails."""
+
+    news: list[str] = field(default_factory=list)
+    hardware: GpuReport | None = None
+
+
 def check(period: int) -> tuple[Verdict, list[str]]:
     """Also returns what has changed, for the journal. Under the lock, so that maintenance sees no GPU come or go."""
-    news: list[str] = []
+    found = _Findings()
     with contextlib.ExitStack() as lock:
         try:
             lock.enter_context(state.locked())
@@ -32,21 +40,22 @@ def check(period: int) -> tuple[Verdict, list[str]]:
         except OSError as error:
             unwritable = disk.file_problem(error)
         now, before = int(time.time()), health_verdict.load()
-        verdict = Verdict(FAILED, problem=unwritable) if unwritable else _judge(period, before, news)
+        verdict = Verdict(FAILED, problem=unwritable) if unwritable else _judge(period, before, found)
         verdict = replace(verdict, checked_at=now, valid_until=now + 2 * period)
         health_verdict.save(verdict)
+        found.news += reporting.report(verdict, found.hardware, period)
     if verdict.differs_from(before or Verdict(OK)):
-        news.append(f"Health is now {verdict.state}. {verdict.problem or ''}".strip())
-    return verdict, news
+        found.news.append(f"Health is now {verdict.state}. {verdict.problem or ''}".strip())
+    return verdict, found.news
 
 
-def _judge(period: int, before: Verdict | None, news: list[str]) -> Verdict:
+def _judge(period: int, before: Verdict | None, found: _Findings) -> Verdict:
     try:
         with disk.as_failure():
             if _work_has_begun():
                 return Verdict(PAUSED)
-            news += [f"Put back {name}, which was gone or cut short." for name in restoration.restore_files()]
-            problem = _check_gpus(period, before, news)
+            found.news += [f"Put back {name}, which was gone or cut short." for name in restoration.restore_files()]
+            problem = _check_gpus(period, before, found)
     except Failure as failure:
         problem = failure.problems[0]
     return Verdict(FAILED if problem else OK, problem=problem)
@@ -60,7 +69,7 @@ def _work_has_begun() -> bool:
         return False
 
 
-def _check_gpus(period: int, before: Verdict | None, news: list[str]) -> Problem | None:
+def _check_gpus(period: int, before: Verdict | None, found: _Findings) -> Problem | None:
     """Returns what closes the node to GPU jobs. So does a bad GPU that cannot be taken out, through a Failure."""
     known = gpu_record.load()
     now, hardware = _look(period)
@@ -75,13 +84,14 @@ def _check_gpus(period: int, before: Verdict | None, news: list[str]) -> Problem
         now, hardware = _look(period)
         again = health_rules.card_faults(cards, hardware, now)
         faults = {uuid: fault for uuid, fault in again.items() if uuid in faults or fault.code in health_rules.PASSING}
+    found.hardware = hardware
     settings, driver_fault = care_settings.load(), health_rules.driver_fault(hardware)
     healthy = [device.uuid for device in hardware.managed_devices() if device.uuid and device.healthy]
     sites = site_checks.consult(() if driver_fault else settings.checks, healthy, period)
     roster = Roster(hardware, health_rules.review(cards, {**sites.of_cards, **faults}, hardware, now))
     proving.advance(roster, settings)
     reviewed = roster.cards
-    news += _changes(cards, reviewed)
+    found.news += _changes(cards, reviewed)
 
     roster.save()
     files = offline.files_for(reviewed)

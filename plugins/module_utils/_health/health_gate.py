@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from .._condor import attributes
+from .._condor import attributes, start_clauses
 from .._condor.config import Config
 from .._condor.startd import Startd, try_query_startd
 from .._system.errors import Problem
@@ -14,7 +14,7 @@ from . import health_verdict
 
 def shut_problems(config: Config, startd: Startd, wait: float) -> list[Problem]:
     """The first verdict comes some seconds after a restart or a reopening."""
-    has_gate = attributes.HEALTH_VALID_UNTIL in str(startd.machine.get("Start"))
+    has_gate = start_clauses.reads(startd.machine, attributes.HEALTH_VALID_UNTIL)
     if not has_gate or startd.machine.get(attributes.CORDONED) or _is_open(startd):
         return []
     if _is_open(poll(lambda: try_query_startd(config), _is_settled, wait)):

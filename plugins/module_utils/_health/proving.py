@@ -13,7 +13,7 @@ from .._condor.inventory_source import find_source
 from .._condor.startd import running_startd
 from .._gpu.model import GpuReport
 from .._gpu.survey import survey
-from .._selftest import selftest
+from .._selftest import selftest, selftest_record
 from .._selftest.selftest_record import FAILED, PASSED, SelftestResult
 from .._selftest.verdict import BARE
 from .._system import paths
@@ -98,7 +98,7 @@ def run_self_test(roster: Roster, card: Card, settings: CareSettings, must_run: 
     """Without `must_run`, a node on which the self-test is turned off may fail it for reasons of its own."""
     device = card.device_in(roster.hardware)
     tested = selftest.try_gpus(device.usable_ids() if device else (), (), None, settings.selftest, lambda _gpu: True)
-    earlier = selftest.earlier_results(roster.hardware)
+    earlier = selftest_record.still_valid(roster.hardware)
     selftest.store(selftest.by_cell([*earlier, *tested]).values(), roster.hardware)
     note_results(roster, tested)
     counts = settings.selftest.enabled or must_run

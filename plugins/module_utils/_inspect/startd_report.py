@@ -7,7 +7,7 @@ import os
 import time
 from collections.abc import Iterable, Iterator
 
-from .._condor import attributes, daemons, inventory_source, releases, tools
+from .._condor import attributes, daemons, inventory_source, releases, start_clauses, tools
 from .._condor.classad import Ad, split_list
 from .._condor.config import Config, read_config
 from .._condor.discovery import DETECTED, Discovery, run_discovery
@@ -158,13 +158,15 @@ def _add_running_startd(report: StartdReport, config: Config, hardware: GpuRepor
     report.problems += [*startd.slot_problems, *fencing_problems(startd)]
     report.problems += strangers.problems(hardware, [gpu.uuid for gpu in report.ad.advertised])
     report.cordon = _cordon(startd.machine) or report.cordon
-    if attributes.HEALTH_VALID_UNTIL in str(startd.machine.get("Start")):
+    if start_clauses.reads(startd.machine, attributes.HEALTH_VALID_UNTIL):
         report.health = health_verdict.as_advertised(report.health, startd.machine, time.time())
     if not startd.slots:
         return
     problem = collector_problem(config, startd)
     report.ad.in_collector = None if problem and problem.code == "collector_unreachable" else problem is None
-    report.problems += filter(None, [problem, admission.standing_problem(take_snapshot(config))])
+    snapshot = take_snapshot(config)
+    report.problems += filter(None, [problem, admission.standing_problem(snapshot)])
+    report.problems += admission.own_refusals(snapshot.slots) if snapshot else []
 
 
 def describe_ad(startd: Startd, hardware: GpuReport) -> AdReport:

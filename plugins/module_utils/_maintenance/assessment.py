@@ -15,7 +15,7 @@ from .._policy_trial import admission
 from .._protocol.declaration import Declaration
 from .._protocol.report import RECONFIG, RESTART, Change, Report
 from .._protocol.step import Step
-from .._selftest import selftest
+from .._selftest import selftest, selftest_record
 from .._system import paths
 from .._system.errors import Failure, Problem
 from .._system.files import digest
@@ -101,7 +101,7 @@ class Assessment:
     @property
     def has_working_gpu(self) -> bool:
         failing = {
-            result.gpu for result in selftest.earlier_results(self.target.hardware) if selftest.failures([result])
+            result.gpu for result in selftest_record.still_valid(self.target.hardware) if selftest.failures([result])
         }
         return self.serves_gpus and not (failing and failing >= self.target.expected_gpus)
 
@@ -214,7 +214,7 @@ def standing_problems(assessment: Assessment, collector_wait: float = 0) -> list
     """What is wrong with the node but is not this change's fault."""
     target, startd = assessment.target, assessment.startd
     problems = [] if target.guard and target.guard.disabled else list(target.offered.problems)
-    tested = selftest.earlier_results(target.hardware)
+    tested = selftest_record.still_valid(target.hardware)
     problems += selftest.failures(result for result in tested if result.gpu in target.expected_gpus)
     problems += strangers.problems(target.hardware, target.expected_gpus)
     problems += startd.slot_problems if startd else []

@@ -9,7 +9,7 @@ import contextlib
 import dataclasses
 from collections.abc import Collection, Iterator, Mapping
 
-from .._condor import attributes, slot_state
+from .._condor import attributes, slot_state, start_clauses
 from .._condor.config import Config, read_config
 from .._condor.daemons import find_daemons
 from .._condor.policy import GIVING_WAY, RUNS_HERE, forms_in
@@ -30,9 +30,12 @@ def cordon_text(config: Config, wanted: state.State) -> str | None:
     return config_files.HEADER + lines if lines else None
 
 
-def _gate_lines(config: Config, gate: str) -> str:
+def _gate_lines(config: Config, name: str, gate: str) -> str:
+    clause = f"STARTD.{name} = {gate}\nSTARTD.STARTD_ATTRS = $(STARTD_ATTRS) {name}\n"
     # On lines of their own, so that a comment at the end of the site's expression cannot swallow ours.
-    return "".join(f"STARTD.{knob} @=end\n  ( $({knob})\n  ) && {gate}\n@end\n" for knob in forms_in(config, "START"))
+    return clause + "".join(
+        f"STARTD.{knob} @=end\n  ( $({knob})\n  ) && MY.{name}\n@end\n" for knob in forms_in(config, "START")
+    )
 
 
 def _deadline_lines(config: Config, deadline: state.Deadline | None) -> str:
@@ -42,7 +45,7 @@ def _deadline_lines(config: Config, deadline: state.Deadline | None) -> str:
     fits = f"(time() + $({job_terms.LIMIT}) <= MY.{attributes.JOBS_END_BY}) =?= true"
     ad = {attributes.DEADLINE: deadline.at, attributes.JOBS_END_BY: deadline.jobs_end_by}
     gate = f"((time() < MY.{attributes.DEADLINE}) =!= true || {RUNS_HERE} || {fits})"
-    return config_files.attribute_lines(ad) + _gate_lines(config, gate)
+    return config_files.attribute_lines(ad) + _gate_lines(config, start_clauses.DEADLINE, gate)
 
 
 def _closing_lines(config: Config, wanted: state.State) -> str:
@@ -50,7 +53,7 @@ def _closing_lines(config: Config, wanted: state.State) -> str:
     if not reasons:
         return ""
     ways_in = filter(None, (f"MY.{attributes.CORDONED} =!= true", backfill.gate(wanted), fill.gate(config, wanted)))
-    gates = _gate_lines(config, f"({' || '.join(ways_in)})")
+    gates = _gate_lines(config, start_clauses.OPEN, " || ".join(ways_in))
     closed_by = attributes.SETUP if closure and closure.was_new else attributes.MAINTENANCE
     ad = {
         attributes.CORDONED: True,
@@ -116,7 +119,9 @@ def holds(startd: Startd | None) -> bool:
     return startd is not None and all(
         slot.get(attributes.CORDONED) is True
         and (
-            not slot_state.has_start(slot) or attributes.CORDONED in str(slot["Start"]) or slot_state.is_draining(slot)
+            not slot_state.has_start(slot)
+            or start_clauses.reads(slot, attributes.CORDONED)
+            or slot_state.is_draining(slot)
         )
         for slot in startd.slots
     )

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from .._condor.config import Config, read_config
 from .._condor.startd import try_query_startd
 from .._health import blame, proving
-from .._selftest import selftest
+from .._selftest import selftest, selftest_record
 from .._selftest.selftest_record import PASSED, SelftestResult
 from .._selftest.verdict import APPTAINER, DOCKER
 from .._system.errors import Problem
@@ -57,7 +57,7 @@ def new_faults(node: Assessment, gpus: Collection[str], config: Config, closure:
 def settle(node: Assessment, gpus: Collection[str], closure: state.Closure) -> None:
     """Just before the node reopens: no card that has failed the test, or has yet to be proven, may get a job."""
     hardware = node.target.hardware
-    tested = [found for found in selftest.earlier_results(hardware) if found.gpu in gpus]
+    tested = [found for found in selftest_record.still_valid(hardware) if found.gpu in gpus]
     proving.record_results(tested if node.declaration.selftest.enabled else (), hardware)
     proving.withhold_unproven(hardware, are_all_new=closure.was_new)
 
@@ -66,5 +66,5 @@ def _run(node: Assessment, gpus: Collection[str], config: Config) -> list[Selfte
     hardware = node.target.hardware
     results = selftest.try_gpus(gpus, managed_runtimes(config), config, node.declaration.selftest, lambda _gpu: True)
     results = blame.on_driver(results, hardware)
-    selftest.store(selftest.by_cell([*selftest.earlier_results(hardware), *results]).values(), hardware)
+    selftest.store(selftest.by_cell([*selftest_record.still_valid(hardware), *results]).values(), hardware)
     return results

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import time
+from collections.abc import Mapping
 
-from .._condor import attributes, installation, slot_state
+from .._condor import attributes, bulletins, installation, slot_state
 from .._condor.config import Config, read_config
 from .._condor.daemons import find_daemons, was_stopped_by_hand
 from .._condor.startd import Startd, query_collector, try_query_startd
 from .._protocol.status import PoolMember, RolloutStatus, Status
+from .._system import paths
+from .._system.errors import Failure
 from .._system.polling import poll
 from . import backfill, config_files, cordon, fill, idle_work, job_terms, state
 
@@ -53,6 +57,7 @@ def describe(remembered: state.State, startd: Startd | None) -> Status:
         filling=fill.is_open(remembered),
         gpus=len(gpus),
         free_gpus=len(gpus - {gpu for claim in (startd.claims if startd else ()) for gpu in claim.gpus}),
+        shows_progress=bulletins.is_posted(attributes.ROLLOUT),
     )
 
 
@@ -105,6 +110,13 @@ def observe(run: float | None, wait: float, ask_collector: bool) -> Status:
         deadline=[deadline.jobs_end_by, deadline.at] if deadline else [],
         pool=_closed_in_pool(config) if ask_collector else None,
     )
+
+
+def show_progress(figures: Mapping[str, object]) -> None:
+    """Empty figures take the last ones down. A full disk must not stop the rollout for this."""
+    if paths.HEALTH_PUBLISHER.exists() or not figures:
+        with contextlib.suppress(OSError, Failure):
+            bulletins.post(attributes.ROLLOUT, figures and {**figures, "At": int(time.time())})
 
 
 def _is_ready(config: Config, run: float | None) -> bool:

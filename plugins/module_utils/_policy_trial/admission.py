@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from .._condor import attributes
+from .._condor import attributes, start_clauses
 from .._condor.config import Config
 from .._system.errors import Problem
 from .._system.polling import poll
@@ -83,7 +83,7 @@ def why_refused(slot: TextAd, jobs: Sequence[TextAd]) -> Refusal:
     return _refusal(pieces[passes.index(min(passes))], slot, jobs)
 
 
-def shut_slots(slots: Sequence[TextAd], snapshot: Snapshot) -> dict[str, Refusal]:
+def shut_slots(slots: Sequence[TextAd], snapshot: Snapshot | None) -> dict[str, Refusal]:
     """By name, those free slots with GPUs that no GPU job can reach. On a node without GPUs, any free slots.
 
     A slot that waits for certain users or projects is not among them.
@@ -94,15 +94,29 @@ def shut_slots(slots: Sequence[TextAd], snapshot: Snapshot) -> dict[str, Refusal
     doubtful = [slot for slot, admits in zip(serving, admitting(serving, samples[0])) if not admits] if serving else []
     if not doubtful:
         return {}
-    samples += [job if number(job, _GPUS) else {**job, _GPUS: samples[0][_GPUS]} for job in snapshot.jobs]
+    samples += [
+        job if number(job, _GPUS) else {**job, _GPUS: samples[0][_GPUS]} for job in (snapshot.jobs if snapshot else ())
+    ]
     for job in samples[1:]:
         doubtful = [slot for slot, admits in zip(doubtful, admitting(doubtful, job)) if not admits]
         if not doubtful:
             return {}
-    # Static slots of one type have the same START.
-    by_start = {slot["start"]: slot for slot in doubtful}
-    refusals = {start: _hopeless(start, slot, samples) for start, slot in by_start.items()}
-    return {plain(slot, "name"): found for slot in doubtful for found in [refusals[slot["start"]]] if found}
+    refusals = (
+        (alike, _hopeless(alike[0]["start"], alike[0], samples)) for alike in _refusing_alike(doubtful, samples[0])
+    )
+    return {plain(slot, "name"): found for alike, found in refusals if found for slot in alike}
+
+
+def _refusing_alike(slots: Sequence[TextAd], job: TextAd) -> Iterator[list[TextAd]]:
+    """The slots in groups that have one START, of which the same pieces refuse the job."""
+    by_start: dict[str, list[TextAd]] = {}
+    for slot in slots:
+        by_start.setdefault(slot["start"], []).append(slot)
+    for start, same in by_start.items():
+        groups: dict[tuple[bool, ...], list[TextAd]] = {}
+        for slot, row in zip(same, verdicts(clauses.conditions(start), same, job)):
+            groups.setdefault(tuple(row), []).append(slot)
+        yield from groups.values()
 
 
 def standing_problem(snapshot: Snapshot | None) -> Problem | None:
@@ -123,6 +137,22 @@ def standing_problem(snapshot: Snapshot | None) -> Problem | None:
     return Problem(UNPROVEN, f"START admits no ordinary job to {names}. {refusal}", remedy)
 
 
+def own_refusals(slots: Sequence[TextAd]) -> list[Problem]:
+    """Which of our clauses keep an ordinary GPU job out of which slots, as things stand."""
+    free = [slot for slot in slots if number(slot, "gpus") and plain(slot, "state") in ("Unclaimed", "Owner")]
+    names, job = list(start_clauses.MEANINGS), {**_PLAIN_JOB, _GPUS: "1"}
+    rows = verdicts([f"MY.{name}" for name in names], free, job) if free else []
+    problems = []
+    for name, column in zip(names, zip(*rows)):
+        refusing = [slot for slot, holds in zip(free, column) if not holds and name in slot.get("start", "")]
+        if refusing:
+            where = ", ".join(plain(slot, "name").partition("@")[0] for slot in refusing)
+            message = f"The clause {name} keeps GPU jobs out of {where}, because {start_clauses.MEANINGS[name]}."
+            remedy = "None, if that is meant. `condor_q -better-analyze -reverse -machine NODE JOB` tries one job."
+            problems.append(Problem("start_clause_refuses", message, remedy))
+    return problems
+
+
 def lasting_refusal(config: Config, wait: float) -> Problem | None:
     """The site's cron jobs get so many seconds to publish what START asks for."""
     return poll(lambda: standing_problem(take_snapshot(config)), lambda found: not found or found.code != NO_JOB, wait)
@@ -135,6 +165,8 @@ def _serving(slots: Sequence[TextAd]) -> Sequence[TextAd]:
 def _hopeless(expression: str, slot: TextAd, jobs: Sequence[TextAd]) -> Refusal | None:
     """Of an expression that none of the jobs passes."""
     operator, parts = clauses.split(expression)
+    if operator is None and parts[0].removeprefix("MY.") in start_clauses.MEANINGS:
+        return None
     if operator is None:
         refusal = _refusal(parts[0], slot, jobs)
         return refusal if refusal.is_certain or refusal.undefined else None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from .._condor import start_clauses
 from .._condor.classad import split_list
 from .._condor.config import Config
 from .snapshot import Snapshot
@@ -25,8 +26,7 @@ class ComingPolicy:
 
 def coming_policy(snapshot: Snapshot, config: Config) -> ComingPolicy:
     listed = [*split_list(config.value("STARTD_ATTRS").lower()), *snapshot.configured_attributes]
-    # Ours come and go with the cordon and the health check.
-    own = [name for name in listed if name not in snapshot.probed and not name.startswith("gpufleet")]
+    own = [name for name in listed if name not in snapshot.probed and not _is_passing(name)]
     dropped = set(own) - set(split_list(config.value("STARTD_ATTRS").lower()))
     knobs = [
         {name: _knob(config, slot, name) for name in ("start", *ENDING_KNOBS, *own) if name not in dropped}
@@ -41,6 +41,11 @@ def coming_policy(snapshot: Snapshot, config: Config) -> ComingPolicy:
         changed.update({name: of_slot.get(name, "STARTD_ATTRS") for name in differing})
         slots.append(_set({**slot, **{name: new.get(name, "") for name in differing}}))
     return ComingPolicy(slots, changed)
+
+
+def _is_passing(name: str) -> bool:
+    """Our attributes come and go with the cordon and the health check. Our clauses are policy."""
+    return name.startswith("gpufleet") and not name.startswith(start_clauses.PREFIX.lower())
 
 
 def _knob(config: Config, slot: TextAd, name: str) -> str:

@@ -62,7 +62,12 @@ def take_snapshot(config: Config) -> Snapshot | None:
 
     # A slot's public ad lacks PREEMPT and its kin.
     policies = {ad.get("name"): ad for ad in of_type("Slot.Config")}
-    slots = [{**policies.get(ad.get("name"), {}), **ad} for ad in of_type("Machine", "Slot")]
+    # And the GPU monitor's running totals.
+    totals = {ad.get("name"): {name: ad[name] for name in ad if "uptimegpus" in name} for ad in of_type("Slot.State")}
+    slots = [
+        {**policies.get(ad.get("name"), {}), **totals.get(ad.get("name"), {}), **ad}
+        for ad in of_type("Machine", "Slot")
+    ]
     jobs = {ad.get("globaljobid"): ad for ad in of_type("Slot.Claim")}
     running = {slot["name"]: jobs[slot["globaljobid"]] for slot in slots if slot.get("globaljobid", "") in jobs}
     probed = frozenset(name for ad in of_type("Machine.Extra") for name in ad)

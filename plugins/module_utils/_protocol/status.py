@@ -58,6 +58,8 @@ class Status:
     # The GPUs on offer, and those of them that no job holds.
     gpus: int = 0
     free_gpus: int = 0
+    # Its ad tells `status` how far a rollout is.
+    shows_progress: bool = False
 
 
 @dataclass(frozen=True)

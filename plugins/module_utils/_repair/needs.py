@@ -42,6 +42,7 @@ class Seen:
     settings: CareSettings = field(default_factory=CareSettings)
     needs: list[Need] = field(default_factory=list)
     reboot_danger: Problem | None = None
+    has_metrics_dir: bool = False
 
 
 _NO_COLLECTOR = Problem(

@@ -9,13 +9,13 @@ import time
 from collections.abc import Callable, Collection, Iterable, Mapping
 
 from .._condor.config import Config
-from .._condor.gpu_ids import known_uuids, resolve_all
+from .._condor.gpu_ids import resolve_all
 from .._condor.startd import Startd
 from .._containers.locations import NEXT_DOCKER
 from .._gpu.model import GpuReport
 from .._protocol.declaration import SelftestSettings
 from .._system import paths
-from .._system.errors import Failure, Problem
+from .._system.errors import Problem
 from .._system.files import write_atomically
 from .._system.process import SYSTEM_PATH
 from . import selftest_record
@@ -66,17 +66,6 @@ def try_gpus(
     ]
     trials = run_trials(sorted(gpus), Runtime(settings.user, settings.timeout), containers, is_free)
     return [_result(trial) for of_gpu in trials.values() for trial in of_gpu]
-
-
-def earlier_results(hardware: GpuReport) -> list[SelftestResult]:
-    """Those that still say something: under this driver, and of GPUs that are still there."""
-    try:
-        record = selftest_record.load()
-    except Failure:
-        return []  # the next test replaces it
-    if record is None or record.driver_version != hardware.driver.version:
-        return []
-    return [result for result in record.results if result.gpu in known_uuids(hardware)]
 
 
 def store(results: Iterable[SelftestResult], hardware: GpuReport) -> None:

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+from .._condor.gpu_ids import known_uuids
+from .._gpu.model import GpuReport
 from .._system import paths
 from .._system.errors import Failure, Problem
 from .._system.process import excerpt
@@ -47,6 +49,17 @@ def load(path: Path = paths.SELFTEST) -> SelftestRecord | None:
         return None
     except OSError as error:
         raise _unreadable(str(error)) from error
+
+
+def still_valid(hardware: GpuReport) -> list[SelftestResult]:
+    """The stored results that still say something: under this driver, and of GPUs that are still there."""
+    try:
+        record = load()
+    except Failure:
+        return []  # the next test replaces it
+    if record is None or record.driver_version != hardware.driver.version:
+        return []
+    return [result for result in record.results if result.gpu in known_uuids(hardware)]
 
 
 def parse(text: str) -> SelftestRecord:

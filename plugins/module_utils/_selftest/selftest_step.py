@@ -22,7 +22,7 @@ from .._maintenance.assessment import PROBE_SECONDS
 from .._protocol.declaration import SelftestSettings
 from .._system import paths
 from .._system.errors import Problem
-from . import selftest
+from . import selftest, selftest_record
 from .selftest_record import FAILED, SKIPPED, SelftestResult
 from .verdict import BARE, RUNTIMES
 
@@ -59,7 +59,7 @@ def run_selftest(settings: SelftestSettings, wanted: Collection[str] | None, che
             fresh = selftest.try_gpus(free, runtimes[1:], config, settings, lambda gpu: gpu not in held())
             fresh = blame.on_driver(fresh, hardware)
 
-        earlier = selftest.earlier_results(hardware)
+        earlier = selftest_record.still_valid(hardware)
         results, untested = assemble(hardware, runtimes, fresh, earlier, left_alone)
         if results and not check_mode:
             selftest.store(results, hardware)

@@ -36,6 +36,8 @@ ORIGINALS = STATE_DIR / "originals"
 HEALTH = Path("/run/gpufleet/health.json")
 CHECK_RESULTS = HEALTH.with_name("checks")
 BURN_INS = HEALTH.with_name("burn-in")
+BULLETINS = HEALTH.with_name("bulletins")
+GPU_USAGE = HEALTH.with_name("gpu-usage.json")
 
 LIB_DIR = Path("/usr/local/lib/gpufleet")
 # Holds everything that is started; its name in LIB_DIR is a link. SELinux labels files here bin_t and those there

@@ -27,6 +27,7 @@ class Outcome:
     stderr: str = ""
     timed_out: bool = False
     oversized: bool = False
+    most_bytes: int = MAX_OUTPUT_BYTES
 
     @property
     def ok(self) -> bool:
@@ -41,7 +42,7 @@ class Outcome:
         if self.timed_out:
             return "did not finish in time"
         if self.oversized:
-            return f"printed more than {MAX_OUTPUT_BYTES >> 20} MiB"
+            return f"printed more than {self.most_bytes >> 20} MiB"
         if self.status is None:
             return f"could not be started ({self.stderr})"
         if self.status < 0:
@@ -63,10 +64,11 @@ def run(
     env: Mapping[str, str] | None = None,
     user: str | None = None,
     stdin: bytes = b"",
+    most_bytes: int = MAX_OUTPUT_BYTES,
 ) -> Outcome:
     """Returns by the deadline even if the program is stuck in the kernel, which subprocess.run does not.
 
-    `user` takes effect only for root. `stdin` must fit a pipe's buffer.
+    `user` takes effect only for root. `stdin` must fit a pipe's buffer, or be read whole before any output.
     """
     deadline = time.monotonic() + timeout
     try:
@@ -88,9 +90,9 @@ def run(
     with to_child, contextlib.suppress(BrokenPipeError):
         to_child.write(stdin)
     with from_stdout, from_stderr:
-        stdout, stderr = read_until(deadline, from_stdout.fileno(), from_stderr.fileno())
+        stdout, stderr = read_until(deadline, from_stdout.fileno(), from_stderr.fileno(), most_bytes=most_bytes)
 
-    oversized = len(stdout) + len(stderr) > MAX_OUTPUT_BYTES
+    oversized = len(stdout) + len(stderr) > most_bytes
     status = _wait(child, 0 if oversized else deadline - time.monotonic())
     if status is None:
         with contextlib.suppress(ProcessLookupError, PermissionError):
@@ -102,6 +104,7 @@ def run(
         stderr.decode(errors="replace"),
         timed_out=status is None and not oversized,
         oversized=oversized,
+        most_bytes=most_bytes,
     )
 
 
@@ -110,13 +113,13 @@ def run_system(*argv: str, timeout: float = 60) -> Outcome:
     return run(argv, timeout=timeout, env={"PATH": SYSTEM_PATH, "LC_ALL": "C"})
 
 
-def read_until(deadline: float, *descriptors: int) -> list[bytes]:
-    """Reads pipes until they close, the monotonic deadline passes or MAX_OUTPUT_BYTES is exceeded."""
+def read_until(deadline: float, *descriptors: int, most_bytes: int = MAX_OUTPUT_BYTES) -> list[bytes]:
+    """Reads pipes until they close, the monotonic deadline passes or `most_bytes` is exceeded."""
     received = {descriptor: bytearray() for descriptor in descriptors}
     with selectors.DefaultSelector() as selector:
         for descriptor in descriptors:
             selector.register(descriptor, selectors.EVENT_READ)
-        while selector.get_map() and sum(map(len, received.values())) <= MAX_OUTPUT_BYTES:
+        while selector.get_map() and sum(map(len, received.values())) <= most_bytes:
             remaining = deadline - time.monotonic()
             if remaining <= 0:
                 break

@@ -8,6 +8,7 @@ from ...module_utils._condor import inventory_source
 from ...module_utils._condor.discovery import Discovery
 from ...module_utils._condor.guard import discovery_problem
 from ...module_utils._gpu.diagnosis import WARNINGS
+from ...module_utils._gpu.gates import names_of
 from ...module_utils._gpu.model import Device
 from ...module_utils._health import gpu_record
 from ...module_utils._selftest import selftest_record
@@ -155,10 +156,6 @@ def closure(evidence: Evidence) -> Problem | None:
         remedy = "Wait, or cancel the drain. A stop cannot be cancelled: run condor_on once the startd has exited."
         return Problem("node_draining", f"The node is draining: {ad.drain_reason}.", remedy)
     return None
-
-
-def names_of(device: Device) -> set[str]:
-    return {uuid for uuid in (device.uuid, *(instance.uuid for instance in device.mig.instances)) if uuid}
 
 
 def _startd_down(evidence: Evidence) -> Problem:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from ...module_utils._gpu.gates import DISCOVERED
 from ...module_utils._health import gpu_record
 from . import causes
 from .evidence import Evidence, some_of, uuids
-from .model import DISCOVERED, EXPLAINED, FAULT, NOTE, OK, WARNING, Finding, Gpu
+from .model import EXPLAINED, FAULT, NOTE, OK, WARNING, Finding, Gpu
 
 # Any other problem that cost no GPU is a warning.
 SEVERITY = {
@@ -21,6 +22,7 @@ SEVERITY = {
     "not_root": NOTE,
     "fixed_gpu_list": NOTE,
     "start_replaced": NOTE,
+    "start_clause_refuses": NOTE,
     "slots_pending": NOTE,
     "slots_unknown": NOTE,
     "mig_slices_unfenced": NOTE,

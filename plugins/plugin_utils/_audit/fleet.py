@@ -6,16 +6,15 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
+from ...module_utils._gpu.gates import GATES, TESTED
 from .model import (
     EXPLAINED,
     FORMAT_VERSION,
-    GATES,
     LOST,
     NODE_STATES,
     NOTE,
     OK,
     SEVERITIES,
-    TESTED,
     UNKNOWN,
     UNREACHABLE,
     Audit,

@@ -11,8 +11,9 @@ import re
 from pathlib import Path
 from string import Template
 
+from ...module_utils._gpu.gates import GATES, TESTED
 from ...module_utils._system.clock import utc
-from .model import GATES, NOTE, TESTED, Audit, Gpu, Node
+from .model import NOTE, Audit, Gpu, Node
 
 _PAGE = Path(__file__).with_name("page")
 _COLUMNS = (

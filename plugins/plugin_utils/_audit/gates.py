@@ -2,30 +2,14 @@
 
 from __future__ import annotations
 
+from ...module_utils._gpu.gates import ADVERTISED, BUS, DISCOVERED, DRIVER, GATES, TESTED, gates_of, names_of
 from ...module_utils._gpu.model import Device
 from ...module_utils._health import gpu_record
-from ...module_utils._selftest import selftest_record
 from ...module_utils._system.errors import Problem
 from . import causes
 from .evidence import Evidence, uuids
 from .findings import SEVERITY
-from .model import (
-    ADVERTISED,
-    BUS,
-    DISCOVERED,
-    DRIVER,
-    EXPLAINED,
-    FAULT,
-    GATES,
-    LOST,
-    NOTE,
-    OK,
-    TESTED,
-    UNKNOWN,
-    WARNING,
-    Finding,
-    Gpu,
-)
+from .model import EXPLAINED, FAULT, LOST, NOTE, OK, UNKNOWN, WARNING, Finding, Gpu
 
 
 def absent_gpu(name: str | None) -> Gpu:
@@ -55,8 +39,8 @@ def _with_memory(gpu: Gpu, card: gpu_record.Card | None) -> Gpu:
 
 
 def follow(device: Device, evidence: Evidence) -> Gpu:
-    """A card in MIG mode passes a gate when all of its instances do."""
-    gates, names = _observe(device, evidence), causes.names_of(device)
+    gates = gates_of(device, evidence.gpu, evidence.discovered, evidence.advertised, evidence.tests)
+    names = names_of(device)
     state, gate, problem = _verdict(device, gates, evidence)
     jobs = evidence.startd.ad.jobs if evidence.startd.ad else []
     gpu = Gpu(
@@ -79,28 +63,6 @@ def _severity(state: str, problem: Problem) -> str:
     if state == EXPLAINED:
         return NOTE
     return FAULT if state == LOST or SEVERITY.get(problem.code) == FAULT else WARNING
-
-
-def _observe(device: Device, evidence: Evidence) -> dict[str, bool | None]:
-    # The kernel module remembers a card that has left the bus, but only the bus knows its PCI id.
-    on_bus = bool(device.pci_id or device.healthy)
-    if not device.is_managed or any(found.code == "probe_unavailable" for found in evidence.gpu.problems):
-        return {**dict.fromkeys(GATES), BUS: on_bus}
-    ids = set(device.usable_ids()) or causes.names_of(device)
-
-    def shown_by(gate: set[str] | None) -> bool | None:
-        return ids <= gate if ids and gate is not None else None
-
-    results = [test for test in evidence.tests if test.gpu in ids]
-    failed = any(test.status == selftest_record.FAILED for test in results)
-    passed = {test.gpu for test in results if test.status == selftest_record.PASSED}
-    return {
-        BUS: on_bus,
-        DRIVER: bool(device.usable_ids()),
-        DISCOVERED: shown_by(evidence.discovered),
-        ADVERTISED: shown_by(evidence.advertised),
-        TESTED: False if failed else shown_by(passed) or None,
-    }
 
 
 def _verdict(

@@ -8,14 +8,6 @@ from ...module_utils._system.errors import Problem
 
 FORMAT_VERSION = 1
 
-# The gates, in order.
-BUS = "bus"
-DRIVER = "driver"
-DISCOVERED = "discovered"
-ADVERTISED = "advertised"
-TESTED = "tested"
-GATES = (BUS, DRIVER, DISCOVERED, ADVERTISED, TESTED)
-
 # Severities, worst first. A note explains, and is no finding.
 FAULT = "fault"
 WARNING = "warning"

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from .model import BUS, NOTE, Finding, Gpu, Node
+from ...module_utils._gpu.gates import BUS
+from .model import NOTE, Finding, Gpu, Node
 
 
 def follow_moves(nodes: Sequence[Node]) -> None:

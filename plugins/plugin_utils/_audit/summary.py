@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from .model import NODE_STATES, NOTE, TESTED, Audit, Cause, Stage, Suggestion
+from ...module_utils._gpu.gates import TESTED
+from .model import NODE_STATES, NOTE, Audit, Cause, Stage, Suggestion
 
 _GATE_NAMES = ("on the bus", "driver answers", "discovered", "advertised", "self-tested")
 _MOST_CAUSES = 12

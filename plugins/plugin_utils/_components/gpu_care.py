@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from ...module_utils._health.care_settings import CareSettings
@@ -17,8 +17,9 @@ from .._settings.health_checks import broken_checks, declared_checks
 from .component import Component, Planning, Settings
 from .mig_guard import slices_at_risk
 from .plan import PROGRAMS, RolePlan, reboot_obstacle
+from .startd_gpu import StartdGpuPlan
 
-_NAME, REPAIR, BURN_IN = "gpu_care", "gpufleet_repair", "gpufleet_burn_in"
+_NAME, REPAIR, BURN_IN, METRICS_DIR = "gpu_care", "gpufleet_repair", "gpufleet_burn_in", "startd_gpu_metrics_dir"
 _WORDS = {
     PROVE: "test GPU {}",
     BURNING_IN: "finish the burn-in of GPU {}",
@@ -41,7 +42,9 @@ def _plan(given: Planning) -> GpuCarePlan:
     wanted = _wanted_settings(given, seen.settings)
     if wanted != seen.settings:
         plan.work["settings"] = asdict(wanted)
-        plan.steps.append("tell the node how to check and prove its GPUs")
+        plan.steps.append("tell the node how to check, prove and report on its GPUs")
+    if wanted.metrics_dir not in (None, seen.settings.metrics_dir) and not seen.has_metrics_dir:
+        plan.blockers.append(_no_metrics_dir(str(wanted.metrics_dir)))
     for need in seen.needs:
         _plan_card(plan, given, need, seen)
     if wanted.burn_in or wanted.checks or plan.work["now"] or plan.idle_steps:
@@ -53,14 +56,25 @@ def _plan(given: Planning) -> GpuCarePlan:
 
 
 def _wanted_settings(given: Planning, stored: CareSettings) -> CareSettings:
-    settings, has_role = given.settings, "startd_gpu" in given.roles
-    if not has_role and not settings[REPAIR]:
-        return stored
-    return CareSettings(
-        SelftestSettings(settings["gpufleet_selftest"], settings["selftest_user"], settings["selftest_timeout"]),
-        settings[BURN_IN] or 0,
-        declared_checks(settings) if has_role else stored.checks,
+    settings, role = given.settings, given.earlier.get("startd_gpu")
+    selftest = SelftestSettings(settings["gpufleet_selftest"], settings["selftest_user"], settings["selftest_timeout"])
+    proving = replace(stored, selftest=selftest, burn_in=settings[BURN_IN] or 0)
+    if not isinstance(role, StartdGpuPlan):
+        return proving if settings[REPAIR] else stored
+    # With no health check, the file would only grow old.
+    metrics_dir = settings[METRICS_DIR] if role.health_period else None
+    return replace(
+        proving,
+        checks=declared_checks(settings),
+        metrics_dir=metrics_dir,
+        counts_idle_time=bool(metrics_dir or role.policy.idle_limit),
+        excluded=role.policy.excluded,
     )
+
+
+def _no_metrics_dir(folder: str) -> Problem:
+    remedy = "Install node_exporter first, and give the folder that it has as --collector.textfile.directory."
+    return Problem("bad_variable", f"{METRICS_DIR} is {folder}, which is no folder on this node.", remedy)
 
 
 def _plan_card(plan: GpuCarePlan, given: Planning, need: Need, seen: Seen) -> None:
@@ -96,8 +110,9 @@ def _objections(given: Planning, need: Need, seen: Seen) -> list[Problem]:
     return [*filter(None, (need.objection, danger)), *lost]
 
 
-def _observe(settings: Settings) -> dict[str, bool]:
-    return {"repair": settings[REPAIR], "ask_pool": MANY_FAILED not in (settings["gpufleet_accept"] or ())}
+def _observe(settings: Settings) -> dict[str, Any]:
+    ask_pool = MANY_FAILED not in (settings["gpufleet_accept"] or ())
+    return {"repair": settings[REPAIR], "ask_pool": ask_pool, "metrics_dir": settings[METRICS_DIR]}
 
 
 COMPONENT = Component(_NAME, _plan, _observe, rules=broken_checks, needs_htcondor=False, is_role=False)

@@ -49,6 +49,9 @@ class Policy:
     owner_groups: list[str] = field(default_factory=list)
     grace: int = 0
     limits: Limits | None = None
+    idle_limit: int | None = None
+    # The UUIDs or addresses of the GPUs that no job gets.
+    excluded: list[str] = field(default_factory=list)
     # Fingerprints of what can end a job. The node notes when each changes.
     rank_terms: str | None = None
     limit_terms: str | None = None
@@ -84,6 +87,7 @@ def plan_policy(node: Observation, site: Config, settings: Mapping[str, Any], fi
         findings.gpu_blockers += failure.problems
     arguments = discovery.resulting_arguments(site, settings)
     policy = _declared(settings)
+    policy.excluded = offer.excluded
     policy.shares_gpus = settings["startd_gpu_share"] > 1 or (sharing(arguments).jobs > 1 and can_share(node, settings))
     policy.offers_gpus = settings["startd_gpu_enabled"] and bool(offer.count or not offer.excluded)
     if settings["startd_gpu_flat_attributes"]:
@@ -117,7 +121,8 @@ def _declared(settings: Mapping[str, Any]) -> Policy:
         owner_groups=sorted(set(settings["startd_gpu_owner_groups"])),
         grace=amounts.seconds(settings["startd_gpu_grace"]),
         limits=plan_limits(settings),
-        monitors=settings["startd_gpu_monitoring"],
+        idle_limit=settings["startd_gpu_idle_limit"],
+        monitors=True if settings["startd_gpu_idle_limit"] else settings["startd_gpu_monitoring"],
     )
     policy.guards_gpu_slots = settings["startd_gpu_layout"] in (GPU_AND_CPU, PER_GPU) and not policy.prefers_gpu_jobs
     if _ranks_jobs(settings):

@@ -17,6 +17,7 @@ from .discovery import GUARD_OWNED_ARGUMENT
 from .limits import RUNTIME_VARIABLES
 
 _MOST_SHARERS = 64
+_FEWEST_IDLE_CHECKS = 10
 _OWNER = r"[A-Za-z0-9_][A-Za-z0-9_.-]*"
 _NAMES = {
     "startd_gpu_owner_users": (rf"{_OWNER}(@{_OWNER})?", "alice or alice@example.org"),
@@ -46,6 +47,7 @@ def startd_gpu_rules(values: Mapping[str, Any]) -> Iterator[Broken]:
             remedy = "Give one plain word an item. The collection itself chooses the form of the ids and the output."
             yield "startd_gpu_discovery_args", f"cannot hold {argument!r}", remedy
     yield from _policy_rules(values)
+    yield from _watching_rules(values)
     yield from attribute_rules(values["startd_gpu_attributes"])
 
 
@@ -64,6 +66,26 @@ def attribute_rules(attributes: Mapping[Any, Any]) -> Iterator[Broken]:
             config_literal(value)
         except ValueError as error:
             yield variable, str(error), "Change the value."
+
+
+def _watching_rules(values: Mapping[str, Any]) -> Iterator[Broken]:
+    folder, limit = values["startd_gpu_metrics_dir"], values["startd_gpu_idle_limit"]
+    for name in ("startd_gpu_metrics_dir", "startd_gpu_idle_limit"):
+        if values[name] and not values["startd_gpu_health"]:
+            yield name, "is the health check's work, and startd_gpu_health is false", "Turn that on, or unset this."
+    if folder and (not re.fullmatch(r"/[^\0\n]*\S", folder) or folder.endswith(".prom")):
+        remedy = "Give the folder that node_exporter has as --collector.textfile.directory."
+        yield "startd_gpu_metrics_dir", f"must be the whole path of a folder, not {folder!r}", remedy
+    if limit is not None and limit < (shortest := _FEWEST_IDLE_CHECKS * values["startd_gpu_health_period"]):
+        complaint = f"is {spelt_out(limit)}, which would hold jobs that are only starting"
+        yield (
+            "startd_gpu_idle_limit",
+            complaint,
+            f"Give at least {spelt_out(shortest)}, like 2h. Unset, no job is held.",
+        )
+    if limit and values["startd_gpu_monitoring"] is False:
+        complaint = "needs HTCondor's GPU monitor, and startd_gpu_monitoring is false"
+        yield "startd_gpu_idle_limit", complaint, "Unset one of them."
 
 
 def _policy_rules(values: Mapping[str, Any]) -> Iterator[Broken]:

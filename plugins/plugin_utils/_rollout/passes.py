@@ -61,6 +61,8 @@ class Orders:
     deadline: list[int] = field(default_factory=list)
     # They ask the collector for failures outside the fleet. In a limited run every host asks.
     scouts: list[str] = field(default_factory=list)
+    # What the scouts show in their ads.
+    progress: dict[str, Any] = field(default_factory=dict)
     # Not while a failure stands or the window is shut, since the work might not follow.
     evicts: bool = False
     # Their turn has come, so they take no more backfill or fillers.
@@ -136,6 +138,7 @@ def next_orders(
         gap=gap,
         deadline=[outlook.jobs_end_by, outlook.deadline] if outlook else [],
         scouts=_scouts(fleet),
+        progress=overview.for_ad(),
         queue=overview.queue,
         lines=overview.lines("Plan" if preview else f"Pass {last['number']}", whole=preview),
         stats=overview.stats(),

@@ -210,6 +210,11 @@ class Overview:
             "failed_hosts": sorted({*groups[FAILED], *self.failures})[:MOST_NAMED],
         }
 
+    def for_ad(self) -> dict[str, Any]:
+        stats = self.stats()
+        counts = {group.capitalize(): stats[group] for group in _GROUPS if group in stats}
+        return {**counts, "EndsBy": stats["ends_by"] or "", "Limited": self.is_limited}
+
     def _jobs(self, name: str) -> str:
         standing = self.standings[name]
         jobs = standing.jobs

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -15,7 +16,7 @@ from ...module_utils._protocol.status import RolloutStatus, Status
 from .._components.component import CallError, Planning, what_to_observe
 from .._components.registry import plan_all, taking_part
 from .._data import from_data
-from .._rollout.standing import LOST, OWED, Standing, after_failure, after_turn, standing_of
+from .._rollout.standing import ACTIVE, LOST, OWED, Standing, after_failure, after_turn, standing_of
 from . import sequence
 from .course import Course, plan_course, plan_removal
 from .remote import Remote
@@ -151,11 +152,18 @@ class NodeRun:
             self.progress = self.progress.after(sequence.AFTER_OPEN)
         self.note_failure(error)
 
-    def observe(self, remote: Remote, number: int, ask_collector: bool) -> None:
-        answer = remote.call("rollout_info", {"run": self.began, "ask_collector": ask_collector})
+    def observe(self, remote: Remote, number: int, ask_collector: bool, progress: Mapping[str, Any] | None) -> None:
+        answer = remote.call("rollout_info", {"run": self.began, "ask_collector": ask_collector, "progress": progress})
         # Check mode has not cleared an old failure on the node.
         seen = replace(from_data(RolloutStatus, answer["status"]), failure=self.standing.failure)
         self.standing = replace(self.standing, **vars(seen), seen_in_pass=number)
+
+    def leave_progress(self, remote: Remote, progress: Mapping[str, Any] | None) -> None:
+        """At the end of a run, a few of the nodes that still wait show its figures, and no node shows older ones."""
+        figures = progress if progress and self.standing.outcome == ACTIVE else {}
+        if (figures or self.standing.shows_progress) and not remote.check_mode:
+            with contextlib.suppress(CallError):
+                remote.call("rollout_info", {"progress": figures})
 
     def note_failure(self, error: str) -> None:
         self.progress = self.progress.after_failure(error)

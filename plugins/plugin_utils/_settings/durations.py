@@ -19,6 +19,8 @@ IN_SECONDS = (
     "selftest_timeout",
     "startd_gpu_discovery_timeout",
     "startd_gpu_health_period",
+    "startd_gpu_idle_limit",
+    "gpufleet_idle_after",
 )
 DURATIONS = (EVICT_AFTER, "startd_gpu_grace", *(name for pair in RUNTIME_VARIABLES for name in pair), *IN_SECONDS)
 _LONGEST = 999_999_999

@@ -18,7 +18,7 @@ from .variables import check_variables, variable_specs
 # These say how a run goes about its work, and not what a node is to be.
 _OF_THE_RUN = re.compile(
     r"gpufleet_(?!(allow_reboot|install_packages|selftest|booted_since|reboot_if_required|updated_since|steps)$)\w+"
-    r"|(maintenance|audit)_\w+|selftest_runtimes|startd_gpu_health_checks"
+    r"|(maintenance|audit)_\w+|selftest_runtimes|startd_gpu_(health_checks|metrics_dir)"
 )
 # Release 0.2.0 counted these whatever their values. Never add one: the others count once they leave their default.
 _NAMES_IN_0_2_0 = """

@@ -20,7 +20,7 @@ from .yaml_numbers import misread_numbers
 
 _ROLES = Path(__file__).parents[3] / "roles"
 # Our statistics, which an AWX workflow hands to its later jobs as variables.
-_STATISTICS = ("gpufleet_audit", "gpufleet_report", "gpufleet_rollout")
+_STATISTICS = ("gpufleet_audit", "gpufleet_report", "gpufleet_rollout", "gpufleet_status")
 _RESULTS = ("maintenance_result", "selftest_result", "startd_gpu_service_result")
 _KINDS = {
     "bool": "true or false",

@@ -75,6 +75,14 @@ argument_specs:
         description: The job attribute that asks for a run time, in seconds.
         type: str
         default: MaxRuntime
+      startd_gpu_idle_limit:
+        description:
+          - How long a job may leave all its GPUs unused before it is held, like V(2h). It must be at least ten periods
+            of the health check. Jobs that began before it was set are spared, as are jobs whose usage is unknown.
+        type: raw
+      startd_gpu_metrics_dir:
+        description: The folder of node_exporter's textfile collector. Each health check writes C(gpufleet.prom) there.
+        type: str
       startd_gpu_monitoring:
         description:
           - Whether HTCondor's GPU monitor puts each job's GPU usage in its ad. Unset, it does unless the site sets up the

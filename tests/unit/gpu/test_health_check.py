@@ -15,7 +15,7 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._health import g
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system import paths
 folder = pathlib.Path({folder!r})
 paths.STATE_DIR = paths.CONFIG_DIR = folder
-for name in "STATE LOCK GPUS GPU_HISTORY GPU_CARE HEALTH HOOK CONFIG_COPIES UNLOADED".split():
+for name in "STATE LOCK GPUS GPU_HISTORY GPU_CARE HEALTH HOOK CONFIG_COPIES UNLOADED BULLETINS GPU_USAGE".split():
     setattr(paths, name, folder / getattr(paths, name).name)
 {before}
 verdict, news = health_check.check(4)

@@ -17,7 +17,7 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.files im
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.setattr(paths, "STATE_DIR", tmp_path)
-    for name in ("LOCK", "HEALTH", "HEALTH_TIMER"):
+    for name in ("LOCK", "HEALTH", "HEALTH_TIMER", "BULLETINS", "GPU_CARE", "GPUS"):
         monkeypatch.setattr(paths, name, tmp_path / getattr(paths, name).name)
     paths.HEALTH_TIMER.touch()
     return tmp_path

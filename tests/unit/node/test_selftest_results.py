@@ -71,10 +71,10 @@ def test_stored_results_count_only_for_this_driver_and_these_gpus(tmp_path, monk
     monkeypatch.setattr(selftest_record, "load", lambda: load(path))
     kept = [SelftestResult("GPU-aaaa1111", "bare", "failed", 1, LOST)]
     selftest.store(kept + passed("GPU-replaced", 1), HARDWARE)
-    assert selftest.earlier_results(HARDWARE) == kept
-    assert selftest.earlier_results(dataclasses.replace(HARDWARE, driver=model.Driver("580.1"))) == []
+    assert selftest_record.still_valid(HARDWARE) == kept
+    assert selftest_record.still_valid(dataclasses.replace(HARDWARE, driver=model.Driver("580.1"))) == []
     path.write_text("{")
-    assert selftest.earlier_results(HARDWARE) == []
+    assert selftest_record.still_valid(HARDWARE) == []
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.classad import format_ad
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.classad import format_ad, split_list
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.config import Config, read_config
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.negotiator import Preemption
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.tools import run_tool
@@ -21,7 +21,7 @@ from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variab
 from ansible_collections.gpufleet.htcondor.tests.unit.observed import observation
 
 SIZE = "NUM_CPUS = 32\nMEMORY = 131072\n"
-DATES = "GPUFLEET_RANK_SINCE = 1000\nGPUFLEET_LIMIT_SINCE = 1000\n"
+DATES = "GPUFLEET_RANK_SINCE = 1000\nGPUFLEET_LIMIT_SINCE = 1000\nGPUFLEET_IDLE_SINCE = 1000\n"
 
 
 @dataclass
@@ -38,7 +38,8 @@ class Applied:
         """condor_status evaluates in one ad, so the job is nested in the slot's."""
         idle = {"Name": "slot1", "Machine": "gpu1", "State": "Unclaimed", "Activity": "Idle"}
         ad = format_ad({**idle, **(slot or {}), "Job": {"JobUniverse": 5, **job} if job is not None else {}})
-        for name in dict.fromkeys([knob, "PREEMPT"]):
+        clauses = [name for name in split_list(self.config.value("STARTD_ATTRS")) if name.startswith("GPUFleetStart")]
+        for name in dict.fromkeys([knob, "PREEMPT", *clauses]):
             lines = (line.partition("//")[0] for line in self.config.value(name).splitlines())
             ad += f"{name} = {' '.join(lines).replace('TARGET.', 'Job.')}\n"
         return run_tool("condor_status", "-ads", "/dev/stdin", "-af", knob, stdin=ad.encode()).stdout.strip()

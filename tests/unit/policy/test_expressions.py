@@ -79,3 +79,16 @@ def test_a_limit_for_one_kind_of_job_leaves_the_other_free(apply):
     node, late = apply(interactive_runtime_default=60), {**BUSY, "TotalJobRunTime": 10**6}
     assert [node.evaluate("PREEMPT", late, {"InteractiveJob": kind}) for kind in (True, False)] == ["true", "false"]
     assert node.starts({}, {"InteractiveJob": True, "MaxRuntime": 10**6})
+
+
+def test_only_a_job_that_began_under_the_idle_limit_and_has_reached_it_is_held(apply):
+    node = apply("PREEMPT = MY.Hot =?= true\n", health=True, idle_limit="2h", runtime_default="7d")
+
+    def verdicts(start, counted, **more):
+        slot = {**BUSY, "Name": "slot1_2@gpu1", "JobStart": start, "TotalJobRunTime": 1, **more}
+        slot["GPUFleetIdleSeconds"] = {f"slot1_2_{start}": counted, "slot1_3_2000": 10**6}
+        return [node.evaluate(knob, slot, {}) for knob in ("PREEMPT", "WANT_HOLD")]
+
+    assert verdicts(2000, 7200) == ["true", "true"]
+    assert verdicts(2000, 7199) == verdicts(2000, None) == verdicts(999, 10**6) == ["false", "false"]
+    assert verdicts(2000, 0, Hot=True) == ["true", "false"]
