@@ -47,7 +47,7 @@ def keep_a_busy_nodes_ads(lab: Lab) -> None:
     for job in [policies.submit(node, "request_gpus = 1") for _gpu in range(8)]:
         job.wait("running")
     wait_for(lambda: sum("JobId" in slot for slot in lab.slots("model")) == 8, "the jobs' slots")
-    lab.cm.run("condor_status -long model >/tmp/model.ads")
+    lab.cm.run("condor_status -long >/tmp/model.ads")
     lab.remove_all_jobs()
     node.run("systemctl stop condor")
     # Nothing is to match, or contact, a machine that does not exist.

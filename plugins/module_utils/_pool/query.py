@@ -30,6 +30,15 @@ _OURS = (
     *(attributes.OFFLINE_SINCE, attributes.HEALTH, attributes.HEALTH_PROBLEM),
     *(attributes.GPUS, attributes.GPU_MODELS, attributes.IDLE_SECONDS, attributes.ROLLOUT),
 )
+_OF_A_JOB = f"""
+    Name Machine LastHeardFrom DynamicSlot IsDataSlot NumCODClaims GPUs JobId JobStart RemoteUser DrainReason
+    Draining State Activity {AVERAGE_USAGE} {attributes.IDLE_SECONDS}
+"""
+_MEMBERS = ", ".join(
+    f'isUndefined({name}) ? "" : strcat("{name} = ", unparse({name}), ";")' for name in _OF_A_JOB.split()
+)
+# A dynamic slot repeats all of its machine's attributes, which would be most of the answer.
+_PRINTED = f'DynamicSlot =?= true ? strcat("[", {_MEMBERS}, "]") : string(MY)'
 _REFUSED = re.compile(r"DENIED|AUTHENTICATE:|authoriz", re.IGNORECASE)
 
 
@@ -45,7 +54,7 @@ def command(
     ask += ["-constraint", f"({wanted}) && ({only or 'true'})"]
     # The collector also sends what START refers to. The tool's own -json would drop that again.
     convert = "condor_status -ads:new /dev/stdin -sort no -json"
-    return ["bash", "-o", "pipefail", "-c", f"{shlex.join([*ask, '-af', 'string(MY)'])} | {convert}"]
+    return ["bash", "-o", "pipefail", "-c", f"{shlex.join([*ask, '-af', _PRINTED])} | {convert}"]
 
 
 def _jobs(idle_after: int | None) -> str:

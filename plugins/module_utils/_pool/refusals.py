@@ -2,41 +2,58 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .._condor import slot_state
+from .._condor import slot_state, start_clauses
 from .._condor.classad import Ad
 from .._policy_trial import admission
-from .._policy_trial.text_ads import TextAd
+from .._policy_trial.text_ads import REFERENCE, TextAd
 
 _EXPRESSION = "/Expr("
-# Large, and of no use without a real job.
-_LEFT_OUT = (
-    "requirements",
-    "withinresourcelimits",
-    "availablegpus",
-    "gpus_gpu",
-    "gpus_mig",
-    "gpufleetgpu",
-    "gpufleetidle",
-)
+_ALWAYS_READ = ("start", "totalslotgpus", "totalslotcpus", "totalslotmemory", "draining")
+# Where one of ours refuses every job, the ad says why in other words.
+_OUR_CLAUSES = {name.lower() for name in start_clauses.MEANINGS}
 
 
 def start_refusals(machines: Mapping[str, Sequence[Ad]]) -> dict[str, str]:
     """By machine, the clause that refuses. A node with one slot that admits jobs is not among them."""
-    slots = {name: [ad for ad in ads if _serves(ad)] for name, ads in machines.items()}
-    shut = admission.shut_slots(admission.free_slots([_as_text(ad) for own in slots.values() for ad in own]), None)
-    found = {name: [shut.get(str(ad.text("Name"))) for ad in own] for name, own in slots.items()}
-    return {name: f"START admits no ordinary GPU job. {own[0]}" for name, own in found.items() if own and all(own)}
+    # Most slots are alike in all that START reads, so the first of each kind stands for the others.
+    firsts: dict[tuple[tuple[str, str], ...], str] = {}
+    stand_ins = {
+        machine: [
+            firsts.setdefault(tuple(_read_by_start(ad).items()), str(ad.text("Name"))) for ad in filter(_serves, ads)
+        ]
+        for machine, ads in machines.items()
+    }
+    shut = admission.shut_slots(
+        admission.free_slots([{**dict(kind), "name": _spelt(name)} for kind, name in firsts.items()]), None
+    )
+    return {
+        machine: f"START admits no ordinary GPU job. {shut[names[0]]}"
+        for machine, names in stand_ins.items()
+        if names and all(name in shut for name in names)
+    }
 
 
 def _serves(slot: Ad) -> bool:
     return slot_state.has_start(slot) and bool(slot.integer("TotalSlotGPUs")) and not slot_state.is_dynamic(slot)
 
 
-def _as_text(ad: Ad) -> TextAd:
-    return {name.lower(): _spelt(ad[name]) for name in ad if not name.lower().startswith(_LEFT_OUT)}
+def _read_by_start(ad: Ad) -> TextAd:
+    slot, names = TextAd(), list(_ALWAYS_READ)
+    while names:
+        name = names.pop()
+        if name not in slot and name in ad:
+            slot[name] = "true" if name in _OUR_CLAUSES else _spelt(ad[name])
+            names += _names_in(slot[name])
+    return slot
+
+
+@functools.cache
+def _names_in(expression: str) -> list[str]:
+    return [found["name"].lower() for found in REFERENCE.finditer(expression) if found["name"]]
 
 
 def _spelt(value: Any) -> str:

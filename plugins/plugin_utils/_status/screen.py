@@ -30,7 +30,8 @@ def screen(fleet: Fleet) -> list[str]:
         for gpu in node.out
     ]
     idle = [
-        f"{_job(job)} on {name}: {job.gpus} unused for {_span(job.idle_seconds or 0)}" for name, job in fleet.idle_jobs
+        f"{_job(job)} on {name}: {job.gpus} GPU(s) unused for {_span(job.idle_seconds or 0)}"
+        for name, job in fleet.idle_jobs
     ]
     lines = [
         f"GPU nodes: {len(fleet.nodes)}, as of {utc(fleet.now)}.",
@@ -87,7 +88,8 @@ def _in_order(counts: Mapping[str, int]) -> list[str]:
 def _closed(name: str, closing: Closing, now: int) -> str:
     jobs = f"Waits for {name_list([_job(job) for job in closing.jobs], 2)}." if closing.jobs else "It runs no job."
     how = f"{_CLOSERS.get(closing.by, 'closed')}{_since(closing.since, now)}"
-    return f"{name}: {how}: {_short(closing.reason).rstrip('.')}. {jobs}"
+    reason = _short(closing.reason.removeprefix(f"{attributes.MAINTENANCE}: ")).rstrip(".")
+    return f"{name} ({how}): {reason}. {jobs}"
 
 
 def _by_reason(nodes: Sequence[PoolNode]) -> list[str]:
@@ -119,7 +121,7 @@ def _short(reason: str) -> str:
 
 
 def _since(moment: int | None, now: int) -> str:
-    return f" since {utc(moment)}, {_span(now - moment)}" if moment else ""
+    return f", {_span(now - moment)} ago" if moment else ""
 
 
 def _span(seconds: int) -> str:

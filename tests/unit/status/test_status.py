@@ -65,9 +65,9 @@ def test_closed_nodes_the_rollout_and_its_halt(pool):
     fleet = look(pool)
     text = "\n".join(screen(fleet))
     assert "10 minutes ago: 7 done, 1 waiting. It ends by 2027-01-09T08:00:00Z" in text
-    assert "UTC, 3 days: new driver. Waits for job 7.0 of alice@ap." in text
-    assert "drains: closed: condor_drain: defrag. It runs no job." in text
-    assert "stops: closed: the startd stops when" in text
+    assert "waits (closed for a change, 3 days ago): new driver. Waits for job 7.0 of alice@ap." in text
+    assert "drains (closed): condor_drain: defrag. It runs no job." in text
+    assert "stops (closed): the startd stops when" in text
     assert "Nodes: 1\n  failed: It broke.\n" in text
     assert (fleet.artifact()["halted"], fleet.artifact()["hosts"]["failed"]) == (True, ["failed", "set-aside"])
 
