@@ -98,8 +98,9 @@ benchmark: lab ## Run the benchmarks, or only BENCHMARK=name
 check-hardware: ## Compare the probes and the emulator with this machine's GPUs; needs no root or network
 	PYTHONPYCACHEPREFIX= python3 -B tools/check_hardware.py
 
-docs: venv ## Write the roles' references from their argument specs
+docs: venv ## Write the parts of the manual that come from the code
 	$(VENV)/bin/python tools/role_reference.py
+	$(VENV)/bin/python tools/table_reference.py
 
 clean: ## Remove the lab and the caches
 	if [ -e $(VENV_STAMP) ]; then molecule/lab/labctl down; fi

@@ -24,7 +24,7 @@ _TABLE = r"(?:^\|.*\n)+"
 
 def surface(root: Path) -> dict[str, Any]:
     documented = _ask_ansible_doc(root)
-    manual = "\n".join(_texts(root, "docs/*.md"))
+    manual = "\n".join(_texts(root, "docs/**/*.md"))
     trees = [ast.parse(text) for text in _texts(root, "plugins/**/*.py")]
     return {
         "modules": {

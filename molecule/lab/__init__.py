@@ -1,4 +1,4 @@
-"""A real HTCondor pool on one machine, with emulated GPUs. See docs/lab.md."""
+"""A real HTCondor pool on one machine, with emulated GPUs. See docs/contributing/lab.md."""
 
 from .api import Lab
 from .host import LabError, wait_for

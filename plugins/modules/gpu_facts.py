@@ -333,7 +333,7 @@ ansible_facts:
           elements: dict
           contains:
             code:
-              description: A stable name. The collection's C(docs/facts.md) lists them.
+              description: A stable name. The collection's C(docs/reference/problems.md) lists them.
               type: str
               sample: gpu_lost
             message:

@@ -34,7 +34,7 @@ def broken_terms(settings: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
     yield from unreadable_moment(settings, DEADLINE)
     yield from unreadable_window(settings)
     if not (settings["startd_gpu_runtime_default"] or settings["startd_gpu_runtime_max"]):
-        remedy = "Set startd_gpu_runtime_default or startd_gpu_runtime_max, which docs/policies.md explains."
+        remedy = "Set startd_gpu_runtime_default or startd_gpu_runtime_max, which docs/reference/policies.md explains."
         for name in (FILL, DEADLINE):
             if settings[name]:
                 yield name, "goes with time limits for jobs, and no time limit is enforced", remedy

@@ -9,7 +9,7 @@ import pytest
 
 CHECKOUT = Path(__file__).resolve().parents[3]
 FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.DOTALL | re.MULTILINE)
-PLACES = ("*.md", "awx/**/*.md", "docs/*.md", "examples/**/*.md", "molecule/lab/**/*.md", "roles/*/README.md")
+PLACES = ("*.md", "awx/**/*.md", "docs/**/*.md", "examples/**/*.md", "molecule/lab/**/*.md", "roles/*/README.md")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """What the manual tells people to type or to follow exists, and passes the collection's own checks."""
 
 import base64
+import itertools
 import json
 import re
 import shlex
@@ -13,6 +14,8 @@ import yaml
 from ansible.cli.playbook import PlaybookCLI
 from ansible.parsing.splitter import parse_kv
 
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor import start_clauses
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._health import metrics
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system.errors import Failure
 from ansible_collections.gpufleet.htcondor.plugins.modules import gpu_facts
 from ansible_collections.gpufleet.htcondor.plugins.plugin_utils._settings.variables import (
@@ -56,7 +59,7 @@ def commands(page):
     lines += [span for span in page.spans if re.match(r"(sudo )?(make|ansible-playbook) ", span)]
     for line in lines:
         words = shlex.split(line, comments=True)
-        yield words[1:] if words[:1] == ["sudo"] else words
+        yield list(itertools.dropwhile(lambda word: re.fullmatch(r"sudo|[A-Z_]+=.*", word), words))
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +69,8 @@ def source(checkout):
     files = (path for top in tops for path in (checkout / top).rglob("*"))
     texts = (path.read_text() for path in files if path.suffix in (".py", ".yml", ".j2"))
     words = {word for text in texts for word in re.findall(r"\w+", text)}
-    # limits.j2 puts these names together.
+    # These names are put together.
+    words |= {*start_clauses.MEANINGS, *(metrics.PREFIX + name for name in metrics.HELP)}
     return words | {f"GPUFleet{word}" for word in words if re.fullmatch(r"Max\w*Runtime", word)}
 
 
@@ -191,7 +195,7 @@ def test_links_and_anchors_resolve(page, pages):
 
 def test_the_readme_leads_to_every_page_role_and_playbook(pages, checkout):
     readme = pages["README.md"]
-    wanted = {*checkout.glob("docs/*.md"), *checkout.glob("roles/*/README.md")}
+    wanted = {*checkout.glob("docs/**/*.md"), *checkout.glob("roles/*/README.md")}
     assert wanted - {file for file, _anchor in readme.links} == set()
     listed = {name for row in readme.rows for name in re.findall(r"`(\w+)`", row.get("Playbook", ""))}
     assert listed == {path.stem for path in checkout.glob("playbooks/*.yml")}

@@ -1,4 +1,4 @@
-"""The codes that the collection can report are those in the manual's tables."""
+"""The codes that the collection can report are those on the manual's page of codes."""
 
 import ast
 import re
@@ -69,7 +69,7 @@ def reported(checkout):
 
 @pytest.fixture(scope="module")
 def documented(pages):
-    cells = (row.get("Code") or row.get("Codes", "") for page in pages.values() for row in page.rows)
+    cells = (row.get("Code") or row.get("Codes", "") for row in pages["docs/reference/problems.md"].rows)
     return {code for cell in cells for code in re.findall(f"`({CODE})`", cell)}
 
 
@@ -79,3 +79,7 @@ def test_every_code_is_in_a_table(reported, documented):
 
 def test_every_code_in_a_table_can_be_reported(reported, documented):
     assert sorted(documented - reported) == []
+
+
+def test_the_codes_that_other_pages_quote_exist(page, reported):
+    assert sorted(set(re.findall(rf"`\[({CODE})\]`", page.prose)) - reported) == []

@@ -89,6 +89,12 @@ def test_a_roles_readme_follows_its_argument_specs(role):
     assert (role / "README.md").read_text() == readme_of(role), "Run `make docs`."
 
 
+def test_the_tables_of_metrics_and_clauses_follow_the_code():
+    wanted = runpy.run_path(str(CHECKOUT / "tools/table_reference.py"))["pages"](f"ansible_collections.{PREFIX}plugins")
+    assert {path: path.read_text() for path in wanted} == wanted, "Run `make docs`."
+    assert "| `gpufleet_gpu_out` | Whether the card" in "".join(wanted.values())
+
+
 def test_a_changed_default_changes_the_readme(tmp_path):
     role = shutil.copytree(CHECKOUT / "roles/selftest", tmp_path / "selftest")
     specs = role / "meta/argument_specs.yml"

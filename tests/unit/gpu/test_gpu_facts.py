@@ -93,7 +93,9 @@ def test_bad_options_are_named(machine, play):
 
 
 def test_the_manuals_example_groups_hosts_by_model(machine, play, checkout, tmp_path):
-    examples = dict(re.findall(r"```\w+\n# (\S+)\n(.*?)```", (checkout / "docs/facts.md").read_text(), re.DOTALL))
+    examples = dict(
+        re.findall(r"```\w+\n# (\S+)\n(.*?)```", (checkout / "docs/reference/facts.md").read_text(), re.DOTALL)
+    )
     (tmp_path / "inventory").mkdir()
     (tmp_path / "inventory/hosts").write_text("gpu1\nnever_seen\n")
     for name, content in examples.items():
@@ -109,5 +111,5 @@ def test_the_manuals_example_groups_hosts_by_model(machine, play, checkout, tmp_
 
 
 def test_the_manual_lists_every_problem_code(checkout):
-    section = (checkout / "docs/facts.md").read_text().partition("## Problems")[2].partition("\n## ")[0]
+    section = (checkout / "docs/reference/problems.md").read_text().partition("## GPUs")[2].partition("\n## ")[0]
     assert sorted(re.findall(r"(?m)^\| `(\w+)` \|", section)) == sorted(WORDING)

@@ -1,7 +1,7 @@
 ---
 # The pool. Leave both out for nodes that are already in one.
 htcondor_central_manager: cm.example.org
-htcondor_token: "{{ vault_pool_token }}"  # from vault.yml in this folder; examples/README.md says how to make it
+htcondor_token: "{{ vault_pool_token }}"  # from vault.yml in this folder; docs/guides/first-pool.md has the command
 
 # A branch, or a whole version. Leave it out to keep the driver that the nodes have.
 nvidia_driver_version: "580"
