@@ -6,8 +6,8 @@ groups:
       - alert: GPUFleetGPULost
         expr: >-
           min by (instance, UUID, pci_bus_id) (gpufleet_gpu_gate_passed{gate=~"bus|driver"}) == 0
+          and on (instance, pci_bus_id) gpufleet_gpu_out_since_timestamp_seconds{by!="administrator", code!="gpu_unproven"}
           unless on (instance, pci_bus_id) gpufleet_gpu_excluded == 1
-          unless on (instance, pci_bus_id) gpufleet_gpu_out_since_timestamp_seconds{by="administrator"}
         labels: {severity: critical}
         annotations:
           summary: The GPU at {{ $labels.pci_bus_id }} on {{ $labels.instance }} has left the bus, or does not answer.
@@ -42,7 +42,9 @@ groups:
           description: The audit playbook gives the remedy. The next good check reopens the node.
 
       - alert: GPUFleetHealthCheckStale
-        expr: time() - gpufleet_health_valid_until_timestamp_seconds > 0
+        expr: >-
+          time() - gpufleet_health_valid_until_timestamp_seconds > 0
+          unless on (instance) gpufleet_node_closed_since_timestamp_seconds{by="maintenance"}
         for: 5m
         labels: {severity: critical}
         annotations:
@@ -50,7 +52,7 @@ groups:
           description: Its other metrics are out of date too. Read `systemctl status 'gpufleet-health@*'` there.
 
       - alert: GPUFleetStartdDown
-        expr: gpufleet_startd_up == 0
+        expr: gpufleet_startd_up == 0 unless on (instance) gpufleet_health_state{state="paused"} == 1
         for: 30m
         labels: {severity: warning}
         annotations:

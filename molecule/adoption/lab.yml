@@ -1,5 +1,6 @@
 ---
 nodes:
+  layouts: {htcondor: true, release: "23"}  # whose startd tests/slot-layouts.yml describes
   old1: &hand_built
     htcondor: true
     hardware:

@@ -15,6 +15,9 @@ tests:
     input_series:
       - {series: 'gpufleet_health_valid_until_timestamp_seconds{instance="stopped"}', values: 120x40}
       - {series: 'gpufleet_health_valid_until_timestamp_seconds{instance="well"}', values: 120+60x40}
+      - {series: 'gpufleet_health_valid_until_timestamp_seconds{instance="patching"}', values: 120x40}
+      - {series: 'gpufleet_node_closed_since_timestamp_seconds{instance="patching", by="maintenance"}', values: 0x40}
+      - {series: 'gpufleet_gpu_gate_passed{instance="booting", pci_bus_id="1", gate="driver"}', values: 0x40}
       - {series: 'gpufleet_health_problem_info{instance="ill", code="c", reason="r"}', values: 1x40}
       - {series: 'gpufleet_startd_up{instance="down"}', values: 0x40}
       - {series: 'gpufleet_startd_up{instance="restarts"}', values: 0x10 1x30}

@@ -13,6 +13,7 @@ SETTINGS = {
     "htcondor_mirror_url": f"file://{REPOSITORY}",
     "htcondor_series": "24.x",
     "htcondor_enable_epel": False,
+    "htcondor_guard_updates": False,  # this repository has no versionlock plugin
 }
 SPEC = """\
 Name: condor

@@ -90,7 +90,7 @@ def audited(lab, before, tmp_path_factory):
 
 
 def test_a_real_startd_makes_the_slots_that_the_unit_tests_expect_of_the_model(lab):
-    node = lab.node(NODE)
+    node = lab.node("layouts")
     node.run(f"rm -rf /tmp/layouts; mkdir /tmp/layouts; cd /tmp/layouts; mkdir {' '.join(TABLE['layouts'])}")
     node.write("/tmp/layouts/inventory", TABLE["inventory"])
     node.write("/tmp/layouts/ask", ASK)

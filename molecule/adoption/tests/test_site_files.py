@@ -6,7 +6,9 @@ from lab import jobs
 
 CONFIG_D = "/etc/condor/config.d"
 LOCAL = "/etc/condor/condor_config.local"
-SITE_FILES = f"sha256sum {LOCAL} {CONFIG_D}/[0-9a-y]* /etc/condor/condor_config /etc/condor/tokens.d/*"
+SITE_FILES = (
+    f"sha256sum {LOCAL} $(ls -d {CONFIG_D}/* | grep -v gpufleet) /etc/condor/condor_config /etc/condor/tokens.d/*"
+)
 HIDE_LIBRARIES = """
 mkdir -p /opt/nvidia/lib
 mv /usr/lib/*-linux-gnu/lib{cuda,nvidia-ml}.so* /opt/nvidia/lib

@@ -60,9 +60,9 @@ def findings(node):
     return {found["code"]: found["message"] for found in node["findings"] if found["severity"] != "note"}
 
 
-def test_a_busy_node_with_mig_is_in_order(fleet, job):
+def test_a_busy_node_with_mig_loses_no_gpu_but_cannot_fence_its_whole_ones(fleet, job):
     node = fleet["busy"]
-    assert findings(node) == {}
+    assert list(findings(node)) == ["whole_gpus_unfenced"]
     assert verdicts(node) == [("ok", None, None)] * 3
     assert node["advertised_ids"] == 4
     assert [held.split()[0] for gpu in node["gpus"] for held in gpu["jobs"]] == [job.id]
@@ -123,7 +123,7 @@ def test_with_the_collector_down_and_more_damage(lab, audit, fleet, job):
     wait_for(lambda: lab.cm.run("condor_status -collector", check=False).rc, "the collector to stop")
     after = audit(audit_probe_timeout="8")
     assert verdicts(after["busy"]) == verdicts(fleet["busy"])
-    assert list(findings(after["busy"])) == ["collector_unreachable"]
+    assert list(findings(after["busy"])) == ["whole_gpus_unfenced", "collector_unreachable"]
     assert verdicts(after["nolink"]) == [("lost", "advertised", "startd_stale")] * 2
     assert verdicts(after["trapped"]) == [("unknown", "discovered", "config_invalid")] * 2
     assert after["trapped"]["state"] == "fault"

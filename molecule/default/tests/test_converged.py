@@ -52,7 +52,7 @@ def test_check_mode_on_converged_nodes_finds_nothing_and_contacts_no_repository(
     run = lab.playbook("site", check=True, diff=True, limit="gpu1,gpu2,cpu1")
     assert run.rc == 0
     assert [recap.changed for recap in run.recap.values()] == [0, 0, 0]
-    assert run.output.count("Cost: none. Jobs to wait for: 0. Nothing to change.") == 2
+    assert "gpu1, gpu2: Cost: none. Jobs to wait for: 0. Nothing to change." in run.output
     assert "Passed over: this host has no NVIDIA GPU." in run.output
     assert lab.mirror_requests() == requests
     assert not lab.node("cpu1").exists("/usr/sbin/condor_master")

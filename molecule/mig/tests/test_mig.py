@@ -94,13 +94,20 @@ def test_the_slices_follow_a_reload_of_the_driver(node):
     assert slices(node) == before
 
 
-def test_a_layout_that_fails_the_self_test_is_rolled_back(lab, node):
+def test_a_card_that_computes_wrongly_offers_no_slice_until_it_has_passed(lab, node):
     before, hardware = slices(node), json.loads(node.read("/etc/lab/hardware.json"))
+    card = jobs.hardware_gpus(node)[0]
     node.set_hardware({"gpus": [{"model": "a100", "compute_fault": "wrong_result"}, *hardware["gpus"][1:]]})
-    run = apply_role(lab, {**CHANGED, "A100": {"7g.40gb": 1}})
+    apply_role(lab, {**CHANGED, "A100": {"7g.40gb": 1}})
+    assert jobs.machine_ad(node)["GPUFleetOfflineCodes"] == ["selftest_wrong_result"]
+    assert usable(node) - jobs.pool_gpus(node) == {uuid for uuid, kind in slices(node).items() if kind == "7g.40gb"}
+
     node.set_hardware(hardware)
-    assert "[selftest_wrong_result]" in run.output
-    assert "takes jobs again" in run.output, run.output
+    for run in (
+        lab.playbook("gpu_online", hosts="sliced", extra_vars={"gpufleet_gpu": card}),
+        apply_role(lab, CHANGED),
+    ):
+        assert run.rc == 0, run.output
     assert slices(node) == before
 
 

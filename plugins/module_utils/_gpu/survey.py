@@ -131,4 +131,4 @@ def _overlay(old: Any, new: Any) -> Any:
     """The new value wherever it is known."""
     if is_dataclass(old):
         return type(new)(*(_overlay(getattr(old, field.name), getattr(new, field.name)) for field in fields(old)))
-    return old if new is None or new == [] else new
+    return old if new is None or (new == [] and old) else new

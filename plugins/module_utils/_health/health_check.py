@@ -33,6 +33,9 @@ class _Findings:
 def check(period: int) -> tuple[Verdict, list[str]]:
     """Also returns what has changed, for the journal. Under the lock, so that maintenance sees no GPU come or go."""
     found = _Findings()
+    if _work_has_begun():
+        # The work may hold the lock for long, and the metrics must say why they grow old.
+        reporting.report(Verdict(PAUSED, int(time.time()), int(time.time()) + 2 * period), None, period)
     with contextlib.ExitStack() as lock:
         try:
             lock.enter_context(state.locked())

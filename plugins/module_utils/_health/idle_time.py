@@ -51,7 +51,8 @@ def advance(before: Mapping[str, Usage], slots: Iterable[TextAd], now: float, lo
             continue
         last = before.get(key, usage)
         passed, used = usage.at - last.at, usage.gpu_seconds - last.gpu_seconds
-        stayed_idle = 0 <= passed <= longest_gap and 0 <= used <= IDLE_SHARE * passed
+        was_interrupted = number(slot, "enteredcurrentactivity") > last.at
+        stayed_idle = not was_interrupted and 0 <= passed <= longest_gap and 0 <= used <= IDLE_SHARE * passed
         found[key] = usage._replace(idle_seconds=last.idle_seconds + passed if stayed_idle else 0)
     return found
 

@@ -44,7 +44,8 @@ def _report(verdict: Verdict, hardware: GpuReport | None, period: int) -> None:
             idle = idle_time.count(snapshot.slots if snapshot else (), period)
     finally:
         # An old count must hold no job.
-        bulletins.post(attributes.IDLE_SECONDS, idle)
+        # `Counting` tells `status` that a job with no count is of unknown usage.
+        bulletins.post(attributes.IDLE_SECONDS, {**idle, "Counting": True} if settings.counts_idle_time else {})
     if settings.metrics_dir:
         unwanted = resolve_all(offline_ids(config), hardware) if config and hardware else set()
         sample = metrics.Sample(

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Any
 
-from .._condor import attributes, slot_state
+from .._condor import attributes, slot_state, start_clauses
 from .._condor.broken_slots import available_gpus, is_broken
 from .._condor.classad import Ad, split_list
 from .._condor.gpu_ids import attribute_name
@@ -49,12 +49,24 @@ def _offered(slots: Sequence[Ad]) -> dict[str, str]:
         if is_broken(slot):
             states = {**dict.fromkeys(assigned, "missing"), **states}
             continue
+        if _is_shut_by_one_gpu(slot, assigned):
+            states = {**dict.fromkeys(assigned, "out"), **states}
+            continue
         if slot.get("PartitionableSlot") is not True:
             free = [] if slot_state.is_held_for_job(slot) else assigned
         else:
             free = available_gpus(slot) or assigned[: slot.integer("GPUs") or 0]
         states = {**dict.fromkeys(assigned, "in_use"), **states, **dict.fromkeys(free, "free")}
     return states
+
+
+def _is_shut_by_one_gpu(slot: Ad, assigned: Sequence[str]) -> bool:
+    """Our START keeps GPU jobs from a static slot that has an offline GPU."""
+    if slot.get("PartitionableSlot") is True or slot_state.is_held_for_job(slot):
+        return False
+    return not set(split_list(slot.text("OfflineGPUs"))).isdisjoint(assigned) and start_clauses.reads(
+        slot, "OfflineGPUs"
+    )
 
 
 def _outages(machine: Ad) -> list[OutGpu]:

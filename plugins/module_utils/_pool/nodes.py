@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from .._condor import attributes, slot_state
+from .._condor import attributes, slot_state, start_clauses
 from .._condor.classad import Ad
 from .._condor.startd import STOPPING, Startd
 from .._health import health_verdict, idle_time
@@ -80,6 +80,9 @@ def _stated_refusal(machine: Ad, slots: Sequence[Ad], offers_gpus: bool) -> str 
     """What the ad says in so many words. `refusals` asks START."""
     if (health := machine.text(attributes.HEALTH)) in _NO_VERDICT:
         return f"Its health check is {health}. {machine.text(attributes.HEALTH_PROBLEM) or ''}".strip()
+    is_current = (machine.integer(attributes.HEALTH_VALID_UNTIL) or 0) >= (machine.integer("MyCurrentTime") or 1)
+    if offers_gpus and not is_current and start_clauses.reads(machine, attributes.HEALTH_VALID_UNTIL):
+        return "The verdict of its health check does not reach its ad. The audit playbook says why."
     if offers_gpus:
         return None
     causes = (machine.text(attributes.DISCOVERY_PROBLEM), *(slot.text("SlotBrokenReason") for slot in slots))
@@ -98,9 +101,9 @@ def _idle_jobs(ads: Sequence[Ad], idle_after: int) -> Iterator[PoolJob]:
         started = slot.integer("JobStart")
         if not started or not slot.integer("GPUs") or slot.get("Activity") not in ("Busy", "Retiring"):
             continue
-        seconds = _nested(slot, attributes.IDLE_SECONDS).integer(idle_time.job_key(slot.text("Name"), started))
-        usage = slot.get(AVERAGE_USAGE)
-        if seconds is None and isinstance(usage, (int, float)) and usage < idle_time.IDLE_SHARE:
+        counts, usage = _nested(slot, attributes.IDLE_SECONDS), slot.get(AVERAGE_USAGE)
+        seconds = counts.integer(idle_time.job_key(slot.text("Name"), started))
+        if not counts and isinstance(usage, (int, float)) and usage < idle_time.IDLE_SHARE:
             seconds = (slot.integer("LastHeardFrom") or started) - started
         if seconds is not None and seconds >= idle_after:
             yield _job(slot, seconds)

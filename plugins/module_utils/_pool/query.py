@@ -21,13 +21,13 @@ _OF_HTCONDOR = """
     Name Machine MyAddress LastHeardFrom CondorVersion SlotID PartitionableSlot DynamicSlot IsDataSlot NumCODClaims
     GPUs TotalSlotGPUs TotalSlotCpus TotalSlotMemory AssignedGPUs AvailableGPUs OfflineGPUs SlotBrokenReason DrainReason
     GPUs_DeviceName CUDADeviceName GPUs_NvidiaDriver GPUs_DriverVersion CUDADriverVersion LastDrainStartTime
-    Start JobId JobStart RemoteUser
+    MyCurrentTime Start JobId JobStart RemoteUser
 """
 _OURS = (
     *(attributes.DISCOVERY, attributes.DISCOVERY_PROBLEM, attributes.DRIVER_VERSION, attributes.FAILURE),
     *(attributes.CORDONED, attributes.CORDONED_BY, attributes.CORDON_REASON, attributes.CORDON_SINCE),
     *(attributes.OFFLINE_GPUS, attributes.OFFLINE_BY, attributes.OFFLINE_REASONS, attributes.OFFLINE_CODES),
-    *(attributes.OFFLINE_SINCE, attributes.HEALTH, attributes.HEALTH_PROBLEM),
+    *(attributes.OFFLINE_SINCE, attributes.HEALTH, attributes.HEALTH_PROBLEM, attributes.HEALTH_VALID_UNTIL),
     *(attributes.GPUS, attributes.GPU_MODELS, attributes.IDLE_SECONDS, attributes.ROLLOUT),
 )
 _OF_A_JOB = f"""

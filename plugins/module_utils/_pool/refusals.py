@@ -18,7 +18,7 @@ _OUR_CLAUSES = {name.lower() for name in start_clauses.MEANINGS}
 
 
 def start_refusals(machines: Mapping[str, Sequence[Ad]]) -> dict[str, str]:
-    """By machine, the clause that refuses. A node with one slot that admits jobs is not among them."""
+    """By machine, the clause that refuses. A node is not among them if one slot may admit some job."""
     # Most slots are alike in all that START reads, so the first of each kind stands for the others.
     firsts: dict[tuple[tuple[str, str], ...], str] = {}
     stand_ins = {
@@ -33,7 +33,7 @@ def start_refusals(machines: Mapping[str, Sequence[Ad]]) -> dict[str, str]:
     return {
         machine: f"START admits no ordinary GPU job. {shut[names[0]]}"
         for machine, names in stand_ins.items()
-        if names and all(name in shut for name in names)
+        if names and all(name in shut and shut[name].is_certain for name in names)
     }
 
 

@@ -22,9 +22,12 @@ def survey_pool(idle_after: int) -> list[PoolNode]:
     answer = ask_pool(read_config(), *query.command(idle_after), timeout=query.SECONDS, most_bytes=query.MOST_BYTES)
     machines = by_machine(query.read_answer(answer, asker))
     nodes = [describe_node(name, ads, idle_after) for name, ads in machines.items()]
-    refusals = start_refusals(
-        {node.name: machines[node.name] for node in nodes if not node.closed and not node.refusal}
-    )
+    refusals = start_refusals({node.name: machines[node.name] for node in nodes if _seems_ready(node)})
     for node in nodes:
         node.refusal = node.refusal or refusals.get(node.name)
     return nodes
+
+
+def _seems_ready(node: PoolNode) -> bool:
+    """START may well be false on a full node, through the load of its own jobs."""
+    return not node.closed and not node.refusal and any(counts.free for counts in node.gpus.values())

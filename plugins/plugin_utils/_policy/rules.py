@@ -81,7 +81,7 @@ def _watching_rules(values: Mapping[str, Any]) -> Iterator[Broken]:
         yield (
             "startd_gpu_idle_limit",
             complaint,
-            f"Give at least {spelt_out(shortest)}, like 2h. Unset, no job is held.",
+            f"Give at least {spelt_out(shortest)}. Unset, no job is held.",
         )
     if limit and values["startd_gpu_monitoring"] is False:
         complaint = "needs HTCondor's GPU monitor, and startd_gpu_monitoring is false"

@@ -110,7 +110,7 @@ def _prefixes() -> tuple[str, ...]:
 def _mistyped(name: str, given: Any, spec: Mapping[str, Any]) -> Problem:
     shown = "" if spec.get("no_log") else f", not {given!r}"
     if name in DURATIONS:
-        examples = "90 or 5m" if name in IN_SECONDS else "90, 30m, 8h or 3d"
+        examples = "600 or 10m" if name in IN_SECONDS else "90, 30m, 8h or 3d"
         remedy = f"Give seconds, or a time like {examples}{f', or {NEVER}' if name == EVICT_AFTER else ''}."
         return bad_variable(name, f"must be a length of time{shown}", remedy)
     kind = f"one of {', '.join(spec['choices'])}" if "choices" in spec else _KINDS[spec["type"]]

@@ -32,6 +32,8 @@ class Fleet:
     # The hosts that the collector does not list, with the GPUs that each should have.
     unlisted: dict[str, int]
     not_in_inventory: list[str]
+    # Those that a limit leaves out. A rollout is the whole pool's.
+    hidden: list[PoolNode]
 
     @cached_property
     def models(self) -> dict[str, GpuCounts]:
@@ -61,17 +63,19 @@ class Fleet:
     @cached_property
     def halting(self) -> list[PoolNode]:
         """A cordon on a failed node lets the rollout go on without it."""
-        return [node for node in self.nodes if node.failure and not _is_closed_by(node, attributes.ADMINISTRATOR)]
+        return [
+            node
+            for node in (*self.nodes, *self.hidden)
+            if node.failure and not _is_closed_by(node, attributes.ADMINISTRATOR)
+        ]
 
     @cached_property
     def waiting(self) -> list[PoolNode]:
-        return [node for node in self.nodes if _is_closed_by(node, attributes.MAINTENANCE)]
+        return [node for node in (*self.nodes, *self.hidden) if _is_closed_by(node, attributes.MAINTENANCE)]
 
     @cached_property
     def rollout(self) -> RolloutNote | None:
-        """A node that has failed has left its run, and could not take its note down."""
-        notes = (node.rollout for node in self.nodes if node.rollout and not node.failure)
-        return max(notes, key=lambda note: note.at, default=None)
+        return _newest_note(self.nodes) or _newest_note(self.hidden)
 
     @cached_property
     def idle_jobs(self) -> list[tuple[str, PoolJob]]:
@@ -141,7 +145,7 @@ def compare(
         raise Failure(lists_nothing("GPU node, and no host of the inventory"))
     shown = {**named, **({} if only_hosts else {name: name for name in others})}
     kept = [replace(node, name=shown[node.name]) for node in nodes if node.name in shown]
-    return Fleet(now, kept, unlisted, [] if only_hosts else others)
+    return Fleet(now, kept, unlisted, [] if only_hosts else others, [node for node in nodes if node.name not in shown])
 
 
 def _finder(nodes: Sequence[PoolNode]) -> Callable[[str], PoolNode | None]:
@@ -158,6 +162,12 @@ def _finder(nodes: Sequence[PoolNode]) -> Callable[[str], PoolNode | None]:
         return exact.get(name) or (fitting[0] if len(fitting) == 1 else exact.get(name.partition(".")[0]))
 
     return find
+
+
+def _newest_note(nodes: Sequence[PoolNode]) -> RolloutNote | None:
+    """A node that has failed has left its run, and could not take its note down."""
+    notes = (node.rollout for node in nodes if node.rollout and not node.failure)
+    return max(notes, key=lambda note: note.at, default=None)
 
 
 def _is_closed_by(node: PoolNode, who: str) -> bool:

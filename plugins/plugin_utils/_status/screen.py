@@ -61,8 +61,12 @@ def _table(fleet: Fleet) -> list[str]:
     cells = [("GPUs", "in use", "free", "out", "missing"), *((name, *vars(counts).values()) for name, counts in rows)]
     width = max(len(row[0]) for row in cells)
     lines = [f"{name:{width}}" + "".join(f"{figure:>9}" for figure in figures) for name, *figures in cells]
-    stranded = sum(counts.free for node in (*fleet.closed, *fleet.refusing) for counts in node.gpus.values())
-    return [*lines, *([f"Free GPUs on nodes that are closed or admit no job: {stranded}."] if stranded else [])]
+    unusable = {node.name: node for node in (*fleet.closed, *fleet.refusing, *fleet.silent)}
+    stranded = sum(counts.free for node in unusable.values() for counts in node.gpus.values())
+    return [
+        *lines,
+        *([f"Free GPUs on nodes that are closed, are silent or admit no job: {stranded}."] if stranded else []),
+    ]
 
 
 def _rollout(fleet: Fleet) -> list[str]:

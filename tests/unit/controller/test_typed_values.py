@@ -121,8 +121,8 @@ def test_every_variable_that_is_described_as_a_time_is_a_duration():
 
 @pytest.mark.parametrize("name", DURATIONS)
 def test_every_duration_takes_units_and_refuses_what_is_ambiguous(name):
-    for typed in (300, "300", "5m", " 5 Min", "4m 60s", "00:05:00"):
-        assert seconds(str(check(**{name: typed})[name])) == 300
+    for typed in (600, "600", "10m", " 10 Min", "9m 60s", "00:10:00"):
+        assert seconds(str(check(**{name: typed})[name])) == 600
     for typed in ("48:00", "1h30", "1.500", "1,500", 0.5, "2 weeks", "5ms", True):
         with pytest.raises(Failure, match=f"{name} must be a length of time"):
             check(**{name: typed})

@@ -166,14 +166,12 @@ class Node:
 
     def evaluate(self, knob, slot=None, **job):
         """In the running startd. condor_status evaluates in one ad, so the job is nested in the slot's."""
-        ad = format_ad(
-            {"Name": "slot1", "Activity": "Idle", **self._attributes(), **(slot or {}), "Job": job or {"A": 1}}
-        )
-        expression = " ".join(self.machine.loaded[knob].split()).replace("TARGET.", "Job.")
-        expression = expression.replace("time()", str(int(self.machine.now)))
-        answer = run_tool(
-            "condor_status", "-ads", "/dev/stdin", "-af", knob, stdin=f"{ad}{knob} = {expression}\n".encode()
-        )
+        attributes = self._attributes()
+        ad = format_ad({"Name": "slot1", "Activity": "Idle", **attributes, **(slot or {}), "Job": job or {"A": 1}})
+        for name in (knob, *(name for name in attributes if name.startswith("GPUFleetStart"))):
+            expression = " ".join(self.machine.loaded[name.upper()].split()).replace("TARGET.", "Job.")
+            ad += f"{name} = {expression.replace('time()', str(int(self.machine.now)))}\n"
+        answer = run_tool("condor_status", "-ads", "/dev/stdin", "-af", knob, stdin=ad.encode())
         return json.loads(answer.stdout)
 
     # The daemons and the GPUs.
@@ -264,6 +262,8 @@ class Node:
     def _attributes(self):
         loaded, found = self.machine.loaded, {}
         for name in split_list(loaded.get("STARTD_ATTRS")):
+            if name.startswith("GPUFleetStart") and name.upper() in loaded:
+                found[name] = f"/Expr({loaded[name.upper()]})/"
             with contextlib.suppress(KeyError, ValueError):
                 found[name] = json.loads(loaded[name.upper()])
         return found

@@ -88,5 +88,5 @@ def test_every_form_of_start_is_wrapped_and_stays_valid(apply, condor_config, la
     assert node.plan.policy.forms["START"] == ["SLOT_TYPE_1_START", "START"]
     condor_config(later + node.text)
     config = read_config()
-    assert all("GPUFleetHealthValidUntil" in config.value(knob) for knob in forms_in(config, "START"))
+    assert all("GPUFleetStartHealthy" in config.value(knob) for knob in forms_in(config, "START"))
     assert rehearsal.problems(config) == []

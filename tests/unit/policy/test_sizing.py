@@ -50,7 +50,7 @@ def test_a_layout_takes_over_the_rules_of_the_sites_slot_types(apply):
     assert len(slots(node)) == 2
     verdicts = [node.evaluate("SLOT_TYPE_3_START", {}, {"RequestGPUs": 1, "ForGpus": ok}) for ok in (True, False)]
     assert verdicts == ["true", "false"]
-    assert "TotalSlotGPUs" in node.config.value("SLOT_TYPE_3_START")
+    assert "GPUFleetStartAsksForGPU" in node.config.value("SLOT_TYPE_3_START")
     assert not node.config.value("SLOT_TYPE_4_START")
     (refusal,) = apply(TWO_TYPES, layout="partitionable").refusals
     assert "[slot_rule_stranded]" in refusal

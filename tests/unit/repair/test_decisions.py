@@ -7,6 +7,7 @@ import pytest
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._burn_in.burn_in import new_errors
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.classad import Ad
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu.gates import GATES
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu.model import (
     Device,
     Driver,
@@ -229,9 +230,7 @@ def test_evidence_loses_what_looks_like_a_credential():
 
 
 def test_the_audit_joins_the_histories_of_a_card_that_has_moved():
-    gpu = model.Gpu(
-        "ok", dict.fromkeys(model.GATES, True), uuid="GPU-a", serial="13a", history=[model.Event(9, "seen", "")]
-    )
+    gpu = model.Gpu("ok", dict.fromkeys(GATES, True), uuid="GPU-a", serial="13a", history=[model.Event(9, "seen", "")])
     old = model.Node("old", "ok", former_gpus={"GPU-a": [model.Event(1, "fault", "")]})
     new, _old = add_up([model.Node("new", "ok", gpus=[gpu]), old], "").nodes
     assert (gpu.earlier_hosts, [(event.kind, event.host) for event in gpu.history]) == (

@@ -32,6 +32,7 @@ def idle_after(*reports, late=0):
         pytest.param([(1000, 5), (1060, 5), (940, 5)], 0, id="the clock was set back"),
         pytest.param([(1000, 5), (1060, 5, ("activity", '"Suspended"')), (1120, 5)], 0, id="suspended"),
         pytest.param([(1000, 5), (1060, 5), (1120, 5, ("jobstart", "1100"))], 0, id="the claim's next job"),
+        pytest.param([(1000, 5), (1060, 5, ("enteredcurrentactivity", "1030"))], 0, id="suspended between two checks"),
         pytest.param([(1000, 5), (1060, "undefined")], None, id="no figure"),
         pytest.param([(800, 5), (860, 5)], None, id="no report since the job began"),
     ],

@@ -63,7 +63,8 @@ def test_closed_nodes_the_rollout_and_its_halt(pool):
     pool.node("failed", f'GPUFleetFailure = "It broke. Remedy: none"\nGPUFleetRollout = [At = {pool.now}; Done = 1]')
     pool.node("set-aside", WAITS.replace("maintenance", "administrator") + 'GPUFleetFailure = "old"')
     fleet = look(pool)
-    text = "\n".join(screen(fleet))
+    text, limited = "\n".join(screen(fleet)), look(pool, ["drains"], only=True)
+    assert (limited.totals()["halted"], limited.rollout) == (True, fleet.rollout)
     assert "10 minutes ago: 7 done, 1 waiting. It ends by 2027-01-09T08:00:00Z" in text
     assert "waits (closed for a change, 3 days ago): new driver. Waits for job 7.0 of alice@ap." in text
     assert "drains (closed): condor_drain: defrag. It runs no job." in text
@@ -78,12 +79,21 @@ def test_open_nodes_that_admit_no_job_are_named_with_the_cause(pool):
     pool.node("full", "Start = GPUs > 0", free="")
     pool.node("reserved", r'Start = regexp("^ph\w+", TARGET.Owner)')
     pool.node("ill", 'GPUFleetHealth = "failed"\nGPUFleetHealthProblem = "No driver."')
+    pool.node("own-group", "Start = TARGET.WantGPULab =?= true")
+    pool.slot("slot1@loaded", 'TotalSlotGPUs = 1\nState = "Claimed"\nStart = LoadAvg < 0.3\nLoadAvg = 1.0')
+    gate = "Start = MY.GPUFleetStartHealthy\nGPUFleetStartHealthy = MY.GPUFleetHealthValidUntil >= MY.MyCurrentTime\n"
+    for name, until in (("well", 120), ("unheard", 80)):
+        pool.node(name, f'{gate}GPUFleetHealth = "ok"\nMyCurrentTime = 100\nGPUFleetHealthValidUntil = {until}')
+    pair = 'AssignedGPUs = "GPU-a, GPU-b"\nOfflineGPUs = "GPU-b"\nStart = MY.GPUFleetStartInService\n'
+    pool.slot("slot1@pair", f"{pair}GPUFleetStartInService = !stringListsIntersect(AssignedGPUs, OfflineGPUs)")
     pool.slot("slot1@bare")
     found = {node.name: node.refusal for node in look(pool, ["bare"]).refusing}
     assert found == {
         "disk": "START admits no ordinary GPU job. The clause that refuses is `HasScratch`.",
         "net": "START admits no ordinary GPU job. The clause that refuses is `HasNetwork`.",
         "ill": "Its health check is failed. No driver.",
+        "unheard": "The verdict of its health check does not reach its ad. The audit playbook says why.",
+        "pair": "It offers no GPU. The audit playbook says why.",
         "bare": "It offers no GPU. The audit playbook says why.",
     }
 
@@ -95,6 +105,7 @@ def test_only_a_job_that_is_known_to_be_idle_for_long_is_listed(pool):
     pool.job("slot1_2@n", "resumed", 9000, counted + "GPUsAverageUsage = 0.001")
     pool.job("slot1_3@n", "never", 9000, "GPUsAverageUsage = 0.0")
     pool.job("slot1_4@n", "young", 600, "GPUsAverageUsage = 0.0")
+    pool.job("slot1_6@n", "monitor hangs", 9000, "GPUFleetIdleSeconds = [Counting = true]\nGPUsAverageUsage = 0.0")
     pool.job("slot1_5@n", "unknown", 9000)
     assert [(job.job_id, job.idle_seconds) for _node, job in look(pool).idle_jobs] == [
         ("never", 9000),
