@@ -11,14 +11,13 @@ from dataclasses import replace
 
 from .._burn_in import unit
 from .._driver import reloading
-from .._gpu import kernel
-from .._gpu.survey import survey
+from .._gpu import kernel, loading
 from .._health import health_rules, life, proving
 from .._health.gpu_record import HEALTH_CHECK
 from .._health.roster import Roster
 from .._system.errors import RebootNeeded
 from . import repair_rules, resetting
-from .needs import PROBE_SECONDS, REVIEW, close_look, resets_alone, step_for
+from .needs import REVIEW, close_look, resets_alone, step_for
 from .repair_rules import REBOOT, RELOAD, RESET
 
 _WORDS = {RESET: "reset", RELOAD: "reload of the driver", REVIEW: "reboot"}
@@ -26,9 +25,9 @@ _WORDS = {RESET: "reset", RELOAD: "reload of the driver", REVIEW: "reboot"}
 
 def repair(uuids: Collection[str], on_idle_node: bool, services: Collection[str]) -> None:
     """Takes the next step for each of those cards that is still due for one that may be taken now."""
-    if not kernel.module_is_loaded():
-        # Just after a reboot. Asking for CUDA lets NVIDIA's libraries load it.
-        survey(PROBE_SECONDS, ["cuda"])
+    if on_idle_node or not kernel.module_is_loaded():
+        # After a reboot, a node without our boot unit may have no module or no device files yet.
+        loading.make_device_files()
     roster = Roster(close_look())
     roster.put_in_effect()
     held = proving.held_gpus(roster.hardware)
