@@ -66,6 +66,10 @@ class Node:
             f"else python3 /opt/lab/hardware.py {layers.HARDWARE_DESCRIPTION}; fi"
         )
 
+    def stop_health_check(self) -> None:
+        """For a node whose tests are over. At the lab's short period, the check takes a tenth of a core."""
+        self.run("systemctl stop 'gpufleet-health@*.timer'", check=False)
+
     def reboot(self) -> None:
         """Reboots cleanly, and returns once the node is back."""
         before = self._boot_id()

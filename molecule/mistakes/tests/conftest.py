@@ -72,6 +72,7 @@ def busy_node(lab, request):
     yield node
     node.finish()
     lab.remove_all_jobs(node.name)
+    node.node.stop_health_check()
 
 
 @pytest.fixture

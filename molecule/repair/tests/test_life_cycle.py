@@ -14,7 +14,8 @@ BURNING = "systemctl is-active --quiet 'gpufleet-burn-in-*'"
 
 @pytest.fixture(scope="module")
 def node(lab):
-    return lab.node(NODE)
+    yield lab.node(NODE)
+    lab.node(NODE).stop_health_check()
 
 
 @pytest.fixture(scope="module")

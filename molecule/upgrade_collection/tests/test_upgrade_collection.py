@@ -30,7 +30,7 @@ def daemons(node):
 def withheld(node):
     """What the machine ad says about the cordon and the GPUs that are out of service."""
     ad = jobs.machine_ad(node)
-    return {name: ad[name] for name in ad if re.match("GPUFleet(Cordon|Offline(?!Stamp))", name)}
+    return {name: ad[name] for name in ad if re.match("GPUFleet(Cordon|Offline(?!Stamp|Codes))", name)}
 
 
 def loaded_driver(node):

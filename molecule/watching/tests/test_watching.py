@@ -16,12 +16,14 @@ REASON = 'fan "2" \\ {{ 6 * 7 }} $(HOSTNAME)'
 
 @pytest.fixture(scope="module")
 def watched(lab):
-    return lab.node("watched")
+    yield lab.node("watched")
+    lab.node("watched").stop_health_check()
 
 
 @pytest.fixture(scope="module")
 def spare(lab):
-    return lab.node("spare")
+    yield lab.node("spare")
+    lab.node("spare").stop_health_check()
 
 
 @pytest.fixture(scope="module")
@@ -122,7 +124,7 @@ def test_prometheus_shows_them_too(server, running, morning):
 
 
 def test_promtool_accepts_the_file_and_the_rules(watched, morning):
-    watched.write("/etc/prometheus/alerts.yml", (Path(__file__).parents[1] / "alerts.yml").read_text())
+    watched.write("/etc/prometheus/alerts.yml", Path(__file__).with_name("alerts.yml").read_text())
     watched.run("promtool check metrics </var/lib/prometheus/node-exporter/gpufleet.prom")
     assert (
         "SUCCESS"
