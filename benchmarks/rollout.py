@@ -54,9 +54,7 @@ CASES = (
     Case("fill, 10% idle", max_idle_gpus="10%", sizes=tuple(SEEDS)),
     Case("fill, 5% idle", max_idle_gpus="5%"),
     Case("fill alone"),
-    Case("neither", fill=False),
     Case("fill, 10% idle, no job declares a limit", default_limit, max_idle_gpus="10%", sizes=tuple(SEEDS)),
-    Case("fill, 5% idle, no job declares a limit", default_limit, max_idle_gpus="5%"),
 )
 
 

@@ -92,11 +92,11 @@ def test_a_failed_driver_closes_the_node_to_gpu_jobs_until_it_works_again(lab, n
 
 def test_no_reconfig_is_sent_onto_a_broken_site_file(node, gpus, ad_when, held):
     node.write("/etc/condor/config.d/50-edited", "WANT_VACATE = (true &&\n")
-    node.set_hardware(hardware({"readings": {"ecc_uncorrected": 2}}))
+    node.set_hardware(hardware({"readings": {"remapped_failed": 1}}))
     assert not ad_when(GPUFleetHealth="failed", GPUFleetHealthCode="policy_invalid").get("OfflineGPUs")
 
     node.run("rm /etc/condor/config.d/50-edited")
-    assert "uncorrectable" in ad_when(GPUFleetHealth="ok", OfflineGPUs=gpus[2])["GPUFleetOfflineReasons"][0]
+    assert ad_when(GPUFleetHealth="ok", OfflineGPUs=gpus[2])["GPUFleetOfflineCodes"] == ["row_remap_failed"]
     assert held.is_alive()
 
 
