@@ -153,7 +153,7 @@ def _finder(nodes: Sequence[PoolNode]) -> Callable[[str], PoolNode | None]:
     exact = {node.name.lower(): node for node in nodes}
     loose: dict[str, list[PoolNode]] = {}
     for node in nodes:
-        for key in {node.name.lower().partition(".")[0], node.address or ""}:
+        for key in dict.fromkeys((node.name.lower().partition(".")[0], node.address or "")):
             loose.setdefault(key, []).append(node)
 
     def find(host: str) -> PoolNode | None:

@@ -36,7 +36,7 @@ def test_start_and_the_simulation_admit_the_same_jobs(node):
                 f"{job.slot}_jobstart": str(job.started_at if job in running else now) for job in jobs[1:] + running
             }
             room = fill_rule.room(running, gap, now)
-            for limit in {max(int(room), 1), int(room) + 1}:
+            for limit in (max(int(room), 1), int(room) + 1):
                 pairs.append(({**slot, "name": '"slot1"', "start": rule}, {"limit": str(limit)}))
                 expected.append([str(limit <= room).lower()])
         assert answers(["Start"], pairs) == expected
@@ -50,8 +50,11 @@ def limited(node, monkeypatch):
     site = paths.CONFIG_D / "site"
     site.write_text(site.read_text() + LIMITS)
     node.machine.jobs = [int(node.machine.now) - 8 * HOUR]
-    names = lambda: (f"slot1_{start}@gpu1" for start in node.machine.jobs)  # noqa: E731
-    monkeypatch.setattr(job_terms, "by_slot", lambda _config: dict.fromkeys(names(), job_terms.JobTerms(24 * HOUR)))
+
+    def terms(_config):
+        return {f"slot1_{start}@gpu1": job_terms.JobTerms(24 * HOUR) for start in node.machine.jobs}
+
+    monkeypatch.setattr(job_terms, "by_slot", terms)
     return node.declare(8)
 
 
