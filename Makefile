@@ -11,7 +11,7 @@ TYPED_FOLDERS := $(wildcard plugins tools benchmarks molecule/lab)
 # The scenarios that run in the lab of molecule/together, and so need no run of their own.
 TOGETHER := $(shell sed -n 's/^  - \([a-z_]*\).*/\1/p' molecule/together/lab.yml)
 # `make test` has no time for these scenarios. Most of what they decide has unit tests too.
-ONLY_IN_TEST_ALL := adoption audit awx default driver gpu_settings install mig patch_day rollout safety
+ONLY_IN_TEST_ALL := adoption audit awx default driver gpu_settings install mig patch_day repair rollout safety watching
 LEFT_OUT = $(TOGETHER) $(if $(GPUFLEET_TEST_ALL),,$(ONLY_IN_TEST_ALL))
 
 # Stamps are named after what they were made from: a fresh clone's file dates say nothing.

@@ -7,8 +7,6 @@ include:
   - main_job
   - remove
   - policies
-  - watching
-  - repair
   - health
   - maintenance
   - hosts
