@@ -11,6 +11,7 @@ from .._condor.startd import try_query_startd
 from .._gpu.model import GpuReport
 from .._maintenance import state
 from .._policy_trial.snapshot import take_snapshot
+from .._protocol.pool import UNKNOWN_MODEL
 from .._selftest import selftest_record
 from .._system import disk
 from .._system.errors import Failure
@@ -32,14 +33,14 @@ def report(verdict: Verdict, hardware: GpuReport | None, period: int) -> list[st
 
 
 def _report(verdict: Verdict, hardware: GpuReport | None, period: int) -> None:
-    settings, cards, idle = CareSettings(), [], {}
+    settings, cards, idle, config = CareSettings(), [], {}, None
     try:
         settings, cards = care_settings.load(), gpu_record.load()
         models = _models(cards, settings.excluded)
         bulletins.post(attributes.GPUS, list(models))
         bulletins.post(attributes.GPU_MODELS, list(models.values()))
-        config = _readable_config() if settings.counts_idle_time else None
         if settings.counts_idle_time:
+            config = _readable_config()
             snapshot = take_snapshot(config) if config else None
             idle = idle_time.count(snapshot.slots if snapshot else (), period)
     finally:
@@ -72,7 +73,7 @@ def _readable_config() -> Config | None:
 def _models(cards: Sequence[Card], excluded: Collection[str]) -> dict[str, str]:
     """By the id of each GPU or MIG slice that the node should offer."""
     return {
-        gpu_id: f"{card.model or 'unknown model'}{' MIG' if card.instances else ''}"
+        gpu_id: f"{card.model or UNKNOWN_MODEL}{' MIG' if card.instances else ''}"
         for card in cards
         for gpu_id in card.instances or [str(card.uuid or card.pci_address)]
         if not {gpu_id, card.uuid, card.pci_address}.intersection(excluded)

@@ -182,3 +182,19 @@ def test_a_node_that_no_job_can_use_is_told_from_one_that_is_closed_to_strangers
 )
 def test_an_expression_is_split_only_where_every_piece_must_hold(expression, pieces):
     assert clauses.conditions(expression) == pieces
+
+
+def test_the_audit_names_the_clause_of_ours_that_refuses_and_no_other(condor_config):
+    condor_config("")
+    slot = {
+        "name": '"slot1@gpu1"',
+        "state": '"Unclaimed"',
+        "gpus": "2",
+        "start": "MY.GPUFleetStartHealthy && MY.GPUFleetStartOpen",
+        "gpufleetstarthealthy": "TARGET.RequestGPUs == 1",
+        "gpufleetstartopen": "MY.GPUFleetCordoned =!= true",
+    }
+    assert admission.own_refusals([slot]) == []
+    [problem] = admission.own_refusals([{**slot, "gpufleetcordoned": "true"}])
+    assert problem.code == "start_clause_refuses"
+    assert problem.message.startswith("The clause GPUFleetStartOpen keeps GPU jobs out of slot1, because the node is")
