@@ -5,13 +5,13 @@ override GPUFLEET_CACHE := $(abspath $(GPUFLEET_CACHE))
 PYTHON ?= /usr/bin/python3
 VENV := $(GPUFLEET_CACHE)/venv
 ANSIBLE_TEST := $(VENV)/lib/python3*/site-packages/ansible_test
-LAB_PACKAGES := apt-utils debian-archive-keyring gpg gpg-agent gpgv iproute2 mmdebstrap openssh-client openssl procps \
-	socat systemd-container
+LAB_PACKAGES := apt-utils debian-archive-keyring gpg gpg-agent gpgv iproute2 jq mmdebstrap openssh-client openssl \
+	procps socat systemd-container
 TYPED_FOLDERS := $(wildcard plugins tools benchmarks molecule/lab)
 # The scenarios that run in the lab of molecule/together, and so need no run of their own.
 TOGETHER := $(shell sed -n 's/^  - \([a-z_]*\).*/\1/p' molecule/together/lab.yml)
 # `make test` has no time for these scenarios. Most of what they decide has unit tests too.
-ONLY_IN_TEST_ALL := adoption audit awx default driver gpu_settings install mig patch_day repair rollout safety watching
+ONLY_IN_TEST_ALL := adoption audit awx default driver gpu_settings guides install mig patch_day repair rollout safety watching
 LEFT_OUT = $(TOGETHER) $(if $(GPUFLEET_TEST_ALL),,$(ONLY_IN_TEST_ALL))
 
 # Stamps are named after what they were made from: a fresh clone's file dates say nothing.

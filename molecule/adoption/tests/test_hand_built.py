@@ -108,10 +108,9 @@ def test_a_real_startd_makes_the_slots_that_the_unit_tests_expect_of_the_model(l
 def test_the_audit_gives_origins_and_traps(audited):
     settings = {it["name"]: (it["file"], it["line"], it["template"]) for it in audited["adoption"]["settings"]}
     assert settings["SLOT_TYPE_2"] == (FILE, 12, "FEATURE:PartitionableSlot")
-    assert [it["code"] for it in audited["findings"] if it["severity"] != "note"] == [
-        "gpu_in_no_slot",
-        "setting_ignored",
-    ]
+    severities = {it["code"]: it["severity"] for it in audited["findings"]}
+    assert [code for code, severity in severities.items() if severity != "note"] == ["gpu_in_no_slot"]
+    assert severities["setting_ignored"] == "note"
     assert [it["setting"] for it in audited["adoption"]["not_expressed"]] == ["NUM_CPUS"]
 
 

@@ -1,4 +1,4 @@
-"""A site with the collection installed, and the example inventory filled in as examples/README.md says."""
+"""A site with the collection installed, and the example inventory filled in as the guide to a first pool says."""
 
 import shutil
 import subprocess
@@ -68,7 +68,7 @@ def site(request, lab, tmp_path_factory):
     inventory = shutil.copytree(collection / "examples/inventory", folder / "inventory")
     group = inventory / "group_vars/gpu_nodes"
     (inventory / "hosts.yml").write_text(f"gpu_nodes: {{hosts: {{{node.name}: }}}}\n")
-    (inventory / "host_vars/gpu07.example.org.yml").rename(inventory / f"host_vars/{node.name}.yml")
+    (inventory / "host_vars/gpu07.yml").rename(inventory / f"host_vars/{node.name}.yml")
     example = (group / "main.yml").read_text()
     (group / "main.yml").write_text(example.replace("cm.example.org", "cm").replace("htcondor_token", secret_variable))
     shutil.copy(Path(__file__).with_name("additions.yml"), group / "more.yml")

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import filecmp
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from .._system.errors import Problem
 from .._system.process import excerpt
@@ -16,7 +18,9 @@ from .version import installed_version
 IGNORED = "setting_ignored"
 MISREAD = "setting_misread"
 # HTCondor passes over names that end in ~, .rpmsave, .rpmnew and .dpkg-*, and reads these.
-_BACKUP = re.compile(r".*[._-](bak|bkp?|backup|old|orig|save|saved|tmp|new|disabled|off|ucf-\w+|\d{8})", re.IGNORECASE)
+_BACKUP = re.compile(
+    r"(.*)[._-](bak|bkp?|backup|old|orig|save|saved|tmp|new|disabled|off|ucf-\w+|\d{8})", re.IGNORECASE
+)
 
 
 def slot_traps(config: Config, slots: Sequence[Slot]) -> Iterator[Problem]:
@@ -30,7 +34,13 @@ def slot_traps(config: Config, slots: Sequence[Slot]) -> Iterator[Problem]:
 
 
 def backup_traps(settings: Sequence[Setting]) -> Iterator[Problem]:
-    for file in sorted({setting.file for setting in settings if setting.file and _BACKUP.fullmatch(setting.file)}):
+    for file in sorted({setting.file for setting in settings if setting.file}):
+        if not (backup := _BACKUP.fullmatch(file)):
+            continue
+        if Path(backup[1]).is_file() and filecmp.cmp(file, backup[1], shallow=False):
+            message = f"{file} is a copy of {backup[1]}. HTCondor reads both, so it would undo a later edit."
+            yield Problem("backup_file_redundant", message, "Delete the copy, or end its name with ~.")
+            continue
         names = excerpt(", ".join(setting.name for setting in settings if setting.file == file), 120)
         message = f"{file} looks like a backup, but HTCondor reads it, and it has the last word on {names}."
         yield Problem("backup_file_read", message, "If those settings are not meant, end its name with ~.")
@@ -67,12 +77,13 @@ def _unused(config: Config, in_use: set[int]) -> Iterator[Problem]:
 
 def _misread(config: Config, number: int, slots: Sequence[Slot]) -> Iterator[Problem]:
     shares, flag = config.get(f"SLOT_TYPE_{number}"), config.get(f"SLOT_TYPE_{number}_PARTITIONABLE")
-    if flag and flag.value and evaluation.boolean(flag.value) is None:
+    unreadable = bool(flag and flag.value and evaluation.boolean(flag.value) is None)
+    if flag and unreadable:
         yield trap(IGNORED, flag, "is neither true nor false, so the slots are static", "Write `true`.")
     if not shares:
         return
     most = max(len(set(slot.gpus)) for slot in slots)
-    if not flag and most > 1:
+    if (not flag or unreadable) and most > 1:
         remedy = f"Set SLOT_TYPE_{number}_PARTITIONABLE = true, or to false if this is meant."
         yield trap("slot_not_partitionable", shares, f"makes a static slot, so one job takes all {most} GPUs", remedy)
     version = installed_version(config)

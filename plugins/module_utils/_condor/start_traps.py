@@ -13,11 +13,13 @@ from .traps import trap
 
 # The smallest job. condor_submit leaves RequestGPUs undefined unless the job asks.
 _JOB = {"RequestCpus": 1, "RequestMemory": 128}
+_SUBMIT_COMMAND = re.compile(r"\brequest_(gpus|cpus|memory|disk)\b", re.IGNORECASE)
+_TEXT = re.compile(r'"(?:\\.|[^"\\])*"')
 
 
 def start_traps(config: Config, slots: Sequence[Slot]) -> Iterator[Problem]:
     for setting in config.from_files(r"(SLOT_TYPE_\d+_)?(START|RANK|PREEMPT)"):
-        command = re.search(r"\brequest_(gpus|cpus|memory|disk)\b", setting.value, re.IGNORECASE)
+        command = _SUBMIT_COMMAND.search(_TEXT.sub("", setting.value))
         if command:
             effect = f"names the submit command {command[0]}, which is undefined in a job's ad"
             yield trap("policy_names_submit_command", setting, effect, f"Write {command[0].replace('_', '')}.")

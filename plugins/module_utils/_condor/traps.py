@@ -17,7 +17,7 @@ def find_traps(config: Config) -> list[Problem]:
         environment_trap(config.get("STARTER.ENVIRONMENT_FOR_AssignedGPUs")),
         environment_trap(config.get("ENVIRONMENT_FOR_AssignedGPUs")),
         _resource_names(config.get("MACHINE_RESOURCE_NAMES")),
-        _detect_flag(config.get("STARTD_DETECT_GPUS")),
+        _detect_flag(config.get("STARTD_DETECT_GPUS"), bool(config.value("MACHINE_RESOURCE_INVENTORY_GPUs"))),
     )
     return [problem for problem in found if problem]
 
@@ -47,7 +47,7 @@ def _resource_list(setting: Setting | None) -> Problem | None:
     return trap(
         "fixed_gpu_list",
         setting,
-        "fixes the GPUs whatever the hardware has",
+        "gives the startd a fixed list of GPUs, whatever the hardware has",
         "Delete the line. Keep single GPUs out with startd_gpu_exclude, or all of them with startd_gpu_enabled: false.",
     )
 
@@ -58,9 +58,11 @@ def _resource_names(setting: Setting | None) -> Problem | None:
     return trap("gpus_not_a_resource", setting, "leaves GPUs out, so the startd drops them", "Add GPUs to the list.")
 
 
-def _detect_flag(setting: Setting | None) -> Problem | None:
+def _detect_flag(setting: Setting | None, has_inventory: bool) -> Problem | None:
     if not setting or setting.value.lower() not in ("true", "1"):
         return None
+    if has_inventory:
+        return trap("setting_ignored", setting, "has no effect beside the node's own discovery", "Delete the line.")
     return trap(
         "detect_gpus_boolean",
         setting,

@@ -9,28 +9,7 @@ from ...module_utils._health import gpu_record
 from . import causes
 from .evidence import Evidence, some_of, uuids
 from .model import EXPLAINED, FAULT, NOTE, OK, WARNING, Finding, Gpu
-
-# Any other problem that cost no GPU is a warning.
-SEVERITY = {
-    "config_invalid": FAULT,
-    "gpu_ids_truncated": FAULT,
-    "command_as_gpu_list": FAULT,
-    "firewall_closed": FAULT,
-    "start_admits_no_job": FAULT,
-    "own_files_damaged": FAULT,
-    "gpu_unproven": NOTE,
-    "not_root": NOTE,
-    "fixed_gpu_list": NOTE,
-    "start_replaced": NOTE,
-    "start_clause_refuses": NOTE,
-    "slots_pending": NOTE,
-    "slots_unknown": NOTE,
-    "mig_slices_unfenced": NOTE,
-    "release_hides_no_gpus": NOTE,
-    "release_short_gpu_ids": NOTE,
-    "release_wrong_mig_names": NOTE,
-    "release_backfill_loses_gpus": NOTE,
-}
+from .severity import severity_of
 
 
 def node_findings(evidence: Evidence, gpus: Sequence[Gpu]) -> Iterator[Finding]:
@@ -56,7 +35,7 @@ def _reported(evidence: Evidence, gpus: Sequence[Gpu]) -> Iterator[Finding]:
     has_nvidia = bool(evidence.gpu.managed_devices())
     for problem in evidence.startd.problems:
         expected = problem.code == "startd_not_running" and evidence.startd.cordon
-        yield Finding.of(SEVERITY.get(problem.code, WARNING) if has_nvidia and not expected else NOTE, problem)
+        yield Finding.of(severity_of(problem.code) if has_nvidia and not expected else NOTE, problem)
 
 
 def _wrongly_advertised(evidence: Evidence) -> Iterator[Finding]:

@@ -8,8 +8,8 @@ from ...module_utils._health import gpu_record
 from ...module_utils._system.errors import Problem
 from . import causes
 from .evidence import Evidence, uuids
-from .findings import SEVERITY
 from .model import EXPLAINED, FAULT, LOST, NOTE, OK, UNKNOWN, WARNING, Finding, Gpu
+from .severity import severity_of
 
 
 def absent_gpu(name: str | None) -> Gpu:
@@ -62,7 +62,7 @@ def follow(device: Device, evidence: Evidence) -> Gpu:
 def _severity(state: str, problem: Problem) -> str:
     if state == EXPLAINED:
         return NOTE
-    return FAULT if state == LOST or SEVERITY.get(problem.code) == FAULT else WARNING
+    return FAULT if state == LOST or severity_of(problem.code) == FAULT else WARNING
 
 
 def _verdict(

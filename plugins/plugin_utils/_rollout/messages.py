@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from .names import name_list
 from .standing import FAILED, Standing
 
-_PROBLEM = re.compile(r"(?P<head>(Warning: )?\[\w+\]) (?P<message>.*) (?P<remedy>Remedy: .*)", re.DOTALL)
+_PROBLEM = re.compile(r"(?P<head>(Warning: |Note: )?\[\w+\]) (?P<message>.*) (?P<remedy>Remedy: .*)", re.DOTALL)
 # Failures are never cut. A node with a warning, or with something owed, has printed that itself too.
 _MOST_PLAIN_LINES = 8
 _MOST_WARNINGS_OF_A_KIND = 5

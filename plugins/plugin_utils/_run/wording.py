@@ -9,8 +9,7 @@ from ...module_utils._protocol.report import NONE, RESTART, Report
 from ...module_utils._protocol.status import Claim
 from ...module_utils._system.clock import utc
 from ...module_utils._system.errors import Problem
-from .._audit.findings import SEVERITY
-from .._audit.model import NOTE
+from .._audit.severity import is_note
 from .._rollout.names import describe_job
 from .._rollout.standing import DONE, Standing, still_owed
 from .course import Course
@@ -35,7 +34,7 @@ class Result:
 def is_quiet(course: Course, report: Report | None, standing: Standing) -> bool:
     """Whether the run's summary can say all that there is to say of the node, as it can of the audit's mere notes."""
     problems = [*course.problems, *(report.problems if report else ())]
-    has_news = any(SEVERITY.get(found.code) != NOTE for found in problems) or standing.cordon or standing.drain_reason
+    has_news = not all(map(is_note, problems)) or standing.cordon or standing.drain_reason
     return bool(course.pass_over) or (standing.outcome == DONE and not has_news)
 
 
@@ -149,4 +148,4 @@ def _bullets(items: Sequence[str]) -> list[str]:
 
 
 def _warnings(problems: Iterable[Problem]) -> list[str]:
-    return list(dict.fromkeys(f"Warning: {problem}" for problem in problems))
+    return list(dict.fromkeys(f"{'Note' if is_note(problem) else 'Warning'}: {problem}" for problem in problems))

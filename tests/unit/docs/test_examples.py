@@ -106,14 +106,14 @@ def test_ansible_reads_the_readmes_inventory(pages, tmp_path):
     inventory.write_text(pages["README.md"].blocks("yaml")[0])
     command = [Path(sys.executable).with_name("ansible-inventory"), "-i", inventory, "--list", "--export"]
     group = json.loads(subprocess.check_output(command, stdin=subprocess.DEVNULL))["gpu_nodes"]
-    assert "gpu07.example.org" in group["hosts"]
+    assert "gpu07" in group["hosts"]
     check(group["vars"])
 
 
 def test_the_example_inventory_passes_the_variable_checks(checkout):
     command = [Path(sys.executable).with_name("ansible-inventory"), "-i", checkout / "examples/inventory", "--list"]
     hosts = json.loads(subprocess.check_output(command, stdin=subprocess.DEVNULL))["_meta"]["hostvars"]
-    assert hosts["gpu07.example.org"] != hosts["gpu01.example.org"]
+    assert hosts["gpu07"] != hosts["gpu01"]
     for variables in hosts.values():
         check(variables)
 

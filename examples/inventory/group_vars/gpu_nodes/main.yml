@@ -19,6 +19,6 @@ startd_gpu_runtime_max: 7d
 startd_gpu_attributes:
   Rack: r12
 
-# How many nodes may be closed at once, and for how many seconds one run waits for their jobs.
+# How many nodes may be closed at once, and how long one run waits for their jobs.
 gpufleet_max_unavailable: 2
-gpufleet_wait: 600
+gpufleet_wait: 10m
