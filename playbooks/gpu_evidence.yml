@@ -9,7 +9,7 @@
         only: [gpufleet_gpu, gpufleet_report_dir]
       register: __evidence_checked
 
-    - name: Refuse to guess the GPU
+    - name: Stop if gpufleet_gpu is not set
       ansible.builtin.fail:
         msg: "[bad_variable] gpufleet_gpu is not set. Remedy: Give the GPU's UUID, PCI address or serial number."
       when: not __evidence_checked.settings.gpufleet_gpu

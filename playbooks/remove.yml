@@ -4,7 +4,7 @@
   become: true
   gather_facts: false
   tasks:
-    - name: Remove it through maintenance
+    - name: Remove it without disturbing jobs
       ansible.builtin.import_role:
         name: gpufleet.htcondor.maintenance
         tasks_from: remove

@@ -4,7 +4,7 @@
   become: true
   gather_facts: false
   tasks:
-    - name: Apply the roles in gpufleet_roles through maintenance
+    - name: Apply the roles in gpufleet_roles without disturbing jobs
       ansible.builtin.import_role:
         name: gpufleet.htcondor.maintenance
         # The role's own check also takes the empty answers of a survey.

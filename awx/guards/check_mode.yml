@@ -4,7 +4,7 @@
   gather_facts: false
   any_errors_fatal: true
   tasks:
-    - name: Stop outside it  # noqa: run-once[task]
+    - name: Stop unless the job type is Check  # noqa: run-once[task]
       ansible.builtin.fail:
         msg: >-
           [check_mode_missing] This job's type is Run, so the plan would be carried out.

@@ -5,7 +5,7 @@
   gather_facts: false
   any_errors_fatal: true
   tasks:
-    - name: Stop without one  # noqa: run-once[task]
+    - name: Stop if the job has no limit  # noqa: run-once[task]
       ansible.builtin.fail:
         msg: >-
           [limit_missing] This job has no limit, so it would act on every GPU node.

@@ -26,8 +26,8 @@ _OPTIONS = {
 }
 _UNSAFE_STRATEGY = Problem(
     "strategy_unsupported",
-    "With this play's strategy each host would choose for itself, and the budget of closed nodes would not hold.",
-    "Use the linear strategy. The role moves on by itself while some nodes wait.",
+    "With this play's strategy, hosts do not wait for each other, so too many could be closed at once.",
+    "Use the linear strategy. A node that waits for its jobs does not hold up the others.",
 )
 
 

@@ -32,7 +32,10 @@ MISTYPED = {
 )
 def test_a_line_that_would_kill_the_startd_is_refused_in_htcondors_words(busy, line, words, check):
     said = busy.play(fails=True, check=check, startd_gpu_config=f"# Ticket 7\n{line}")
-    assert f"[policy_invalid] startd_gpu_config, line 2: `{line}`. Tried on it, a throwaway HTCondor exits" in said
+    assert (
+        f"[policy_invalid] startd_gpu_config, line 2: `{line}`. A test copy of HTCondor, started with that line, exits"
+        in said
+    )
     assert words in said.partition("and says:")[2]
 
 

@@ -117,7 +117,7 @@ def test_a_deadline_a_window_and_the_budget_of_idle_gpus(lab, node, tmp_path):
     site(**change, gpufleet_max_idle_gpus=4)
     held[0].finish()
     in_three_days = time.strftime("%a 00:00-01:00", time.gmtime(time.time() + 3 * 86400))
-    assert f"Reopening {NODE} until later" in site(**change, gpufleet_window=in_three_days)
+    assert f"Reopening {NODE} for now" in site(**change, gpufleet_window=in_three_days)
     assert NODE not in closed()
     assert node.exists("/run/after-open")
 

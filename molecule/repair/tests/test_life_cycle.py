@@ -68,7 +68,7 @@ def test_a_card_that_asks_for_a_reset_is_reset_proven_and_returned_beside_a_job(
     assert "- reset and test GPU 0000:1b:00.0" in play("gpu_repair", check=True).output
 
     def in_the_burn_in(line):
-        return "Check, repair and prove" in line and wait_for(lambda: node.run(BURNING, check=False).rc == 0, "it")
+        return "Check, repair and test" in line and wait_for(lambda: node.run(BURNING, check=False).rc == 0, "it")
 
     assert not play("gpu_repair", gpufleet_burn_in=8, watch=in_the_burn_in).recap
     assert outages(node) == {gpus[1]: "gpu_unproven"} or history(node, gpus[1])[-1] == "returned"

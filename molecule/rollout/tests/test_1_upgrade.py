@@ -35,7 +35,7 @@ def test_a_busy_fleet_is_upgraded_within_its_budget_and_loses_no_job(lab, closur
 
     plan = lab.playbook("site", extra_vars=NEW, check=True).output
     assert "Plan: 1 closing, 3 queued. Closed: 1 of at most 2." in plan
-    assert "Each waits for the canary of its kind of hardware" in plan
+    assert "Each waits for the canary, which is the first node with these GPUs to get the change" in plan
     assert closures.nodes_closed() == []
 
     kill_during(lab, "Fetch the driver")

@@ -46,7 +46,7 @@ def _find_module_settings(found: Leftovers) -> None:
     found.add_files(Part(Stage.SETTINGS, what, present(setup.OPTIONS), functools.partial(setup.write_options, None)))
     others = [path for folder in _MODPROBE_FOLDERS for path in folder.glob("*.conf") if path != setup.NOUVEAU]
     if any(re.search(r"^\s*blacklist\s+nouveau\b", read_text(path) or "", re.MULTILINE) for path in others):
-        what = "remove the bar on nouveau, which another file has too"
+        what = "remove our blacklisting of nouveau, since another file blacklists it too"
         found.add_files(Part(Stage.SETTINGS, what, present(setup.NOUVEAU)))
     elif setup.NOUVEAU.exists():
         message = f"{setup.NOUVEAU} stays, since nothing else keeps nouveau from taking the cards at boot."

@@ -49,13 +49,13 @@ def fencing_problems(startd: Startd) -> Iterator[Problem]:
     if version and not releases.has(version, hiding):
         yield Problem(
             "release_hides_no_gpus",
-            f"HTCondor {version} closes no GPU to jobs here, so a job outside Docker can use another job's GPU.",
+            f"HTCondor {version} does not confine jobs here, so a job outside Docker can use another job's GPU.",
             f"Upgrade HTCondor to {hiding.releases} or later.",
         )
     elif any(uuid.startswith(_SLICE) for uuid in uuids):
         yield Problem(
             "mig_slices_unfenced",
-            "HTCondor closes no GPU to a job that has a MIG slice. Outside Docker, such a job can use another job's "
+            "HTCondor does not confine a job to its MIG slice. Outside Docker, such a job can use another job's "
             "slice or GPU by changing CUDA_VISIBLE_DEVICES.",
             "None needed if the users trust each other. Otherwise admit only Docker jobs to the slices.",
         )

@@ -108,7 +108,7 @@ def _take_gpus(kind: SlotType, count: int, free: dict[int, str]) -> list[str]:
         condition = f" with `{kind.request.gpu_constraint}`" if kind.fitting is not None else ""
         message = f"A slot of {kind.label} asks for {_count(count, 'GPU')}{condition}, and {len(places)} are left."
         if kind.fitting == [] and (kind.request.gpu_constraint or "").startswith('"'):
-            remedy = 'With the collection, ids are whole UUIDs. `DevicePciBusId == "0000:1A:00.0"` works either way.'
+            remedy = 'Correct the condition. Name a GPU by its whole UUID, or as `DevicePciBusId == "0000:1A:00.0"`.'
             raise Failure(Problem("slots_do_not_fit", message, remedy))
         raise _unfit(message)
     return [free.pop(place) for place in places]

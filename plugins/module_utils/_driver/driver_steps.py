@@ -141,7 +141,11 @@ def _apply_alone(work: Work, store: Store | None) -> None:
         _apply(work, store)
         after = survey(PROBE_SECONDS)
         if healthy - {gpu.pci_address for gpu in after.devices if gpu.healthy}:
-            lost = Problem("gpus_lost_by_change", "Not every GPU works with that driver.", "Choose another version.")
+            lost = Problem(
+                "gpus_lost_by_change",
+                "A GPU that worked before does not work with the new driver.",
+                "Choose another version in nvidia_driver_version.",
+            )
             raise Failure(lost, *after.problems)
     except Failure as failure:
         undone = [Problem("driver_restored", "The previous driver is back.", "None needed.")] if change.undo() else []

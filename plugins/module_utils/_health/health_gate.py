@@ -19,7 +19,7 @@ def shut_problems(config: Config, startd: Startd, wait: float) -> list[Problem]:
         return []
     if _is_open(poll(lambda: try_query_startd(config), _is_settled, wait)):
         return []
-    message = "The health check's verdict does not reach the machine ad, so no GPU job starts."
+    message = "The health check's result does not reach the machine ad, so no GPU job starts."
     unpublished = Problem("closed_to_gpu_jobs", message, "Look for GPUFLEET_HEALTH in the startd's log.")
     return [health_verdict.current(time.time()).closure or unpublished]
 

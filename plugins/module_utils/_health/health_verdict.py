@@ -71,10 +71,10 @@ def as_of(stored: Verdict | None, now: float) -> Verdict:
     if stored.checked_at - _CLOCK_SLACK_SECONDS <= now <= stored.valid_until:
         return stored
     if now < stored.checked_at:
-        message = "The clock was set back after the last health check, so the verdict's age is unknown."
+        message = "The clock was set back after the last health check, so the age of its result is unknown."
         problem = Problem("health_stale", message, "Check the clock with `timedatectl`.")
     else:
-        problem = Problem("health_stale", "No health check has finished for two periods.", _LOOK)
+        problem = Problem("health_stale", "The health check is overdue: it has missed two runs.", _LOOK)
     return Verdict(STALE, stored.checked_at, stored.valid_until, problem)
 
 
@@ -87,7 +87,7 @@ def as_advertised(verdict: Verdict | None, machine: Ad, now: float) -> Verdict |
     if just_checked or (machine.integer(attributes.HEALTH_VALID_UNTIL) or 0) >= now:
         return verdict
     remedy = f"Look for GPUFLEET_HEALTH in the startd's log. The condor user must be able to read {paths.HEALTH}."
-    problem = Problem("health_stale", "The check passes, but its verdict does not reach the machine ad.", remedy)
+    problem = Problem("health_stale", "The check passes, but its result does not reach the machine ad.", remedy)
     return dataclasses.replace(verdict, state=STALE, problem=problem)
 
 

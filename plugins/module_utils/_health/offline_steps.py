@@ -110,7 +110,7 @@ def bring_online(name: str, check_mode: bool, burn_in: int | None = None) -> dic
             card = replace(card, outages=[], cleared_at=node.now)
         result, startd = _apply(node, node.cards_with(card), check_mode)
     if card.outage():
-        waits = f"{node.gpu.label} is being proven, and returns by itself if it passes."
+        waits = f"{node.gpu.label} is being tested, and returns by itself if it passes."
         return result | _report(node, [waits], owed=["pass its tests"])
 
     # The startd drops for good a GPU that is offline, or faulty, when it starts.
@@ -184,7 +184,7 @@ def _require_fit(node: _Node, site: Config) -> None:
         raise Failure(
             Problem(
                 "offline_by_site",
-                f"{setting.where} keeps {node.gpu.label} offline, and the site's files are never changed.",
+                f"{setting.where} keeps {node.gpu.label} offline, and the collection never edits your files.",
                 f"Take it out of {OFFLINE_KNOB} there, then run the site playbook and gpu_online.",
             )
         )

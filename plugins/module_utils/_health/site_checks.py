@@ -56,7 +56,7 @@ def store(check: SiteCheck, result: Result) -> None:
 
 
 def problem(check: SiteCheck, how: str, gpu: str = NODE) -> Problem:
-    return Problem(FAILED, f"The site's check {check.name}{f' of {gpu}' if gpu else ''} {how}.", _REMEDY)
+    return Problem(FAILED, f"Your health check {check.name}{f' of {gpu}' if gpu else ''} {how}.", _REMEDY)
 
 
 def judge(
@@ -68,7 +68,7 @@ def judge(
         result = results[check.name]
         is_fresh = result is not None and now - result.began <= check.every + 2 * (check.timeout + period)
         if not result or not is_fresh:
-            message = f"The site's check {check.name} has no recent result."
+            message = f"Your health check {check.name} has no recent result."
             found.of_node = found.of_node or Problem(
                 PENDING, message, f"If this lasts, read `journalctl -u {_UNIT}{check.name}`."
             )

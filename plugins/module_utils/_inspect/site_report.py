@@ -70,7 +70,7 @@ def add_site(report: StartdReport, config: Config, hardware: GpuReport, discover
         report.problems.append(
             Problem(
                 "slots_pending",
-                "The startd runs other slots than its configuration now gives.",
+                "The configuration has changed since the startd made its slots.",
                 "Its next restart changes them. `site --check` shows both.",
             )
         )

@@ -67,7 +67,7 @@ def problems(config: Config) -> list[Problem]:
     what = ", ".join(dict.fromkeys(map(describe, shut)))
     remedy = f"Run `{' && '.join(map(_command, shut))}`, or set htcondor_central_manager and let site do it."
     if DENIED in verdicts.values():
-        remedy = "A rule of the site's refuses it. Delete that rule, or put one before it that admits the pool."
+        remedy = "One of your firewall rules refuses it. Delete that rule, or put one before it that admits the pool."
     if all(opening.permanent and verdicts.get(_for_now(opening)) == OPEN for opening in shut):
         return [Problem("firewall_not_permanent", f"The next reload or boot closes {what}.", remedy)]
     return [Problem("firewall_closed", f"No schedd can claim the node: {what} is closed.", remedy)]

@@ -198,7 +198,7 @@ def assess(declaration: Declaration, wishes: Wishes) -> Assessment:
         if startd and target.files and (config_copies.damaged() or paths.UNLOADED.exists()):
             changes.append(Change(RECONFIG, "restore the collection's own files"))
         if startd and policy_dates.has_future_date():
-            changes.append(Change(RECONFIG, "date the policies again, since the clock was ahead"))
+            changes.append(Change(RECONFIG, "reset the time from which the policies apply, since the clock was ahead"))
         if wishes.restart or remembered.restart_requested:
             changes.append(_change_for(owed_restarts.REQUESTED))
         elif remembered.closure and remembered.closure.owed_restart:
@@ -226,7 +226,8 @@ def standing_problems(assessment: Assessment, collector_wait: float = 0) -> list
         problems.append(
             Problem(
                 "discovery_fallback",
-                f"The GPUs are advertised from NVML, because: {startd.machine.get(attributes.DISCOVERY_PROBLEM)}",
+                f"condor_gpu_discovery fails, so the GPUs are advertised from the driver's own list: "
+                f"{startd.machine.get(attributes.DISCOVERY_PROBLEM)}",
                 f"{startd.machine.get(attributes.DISCOVERY_REMEDY)} Then run the site playbook again.",
             )
         )
@@ -259,8 +260,8 @@ def _rehearse_discovery(assessment: Assessment) -> Assessment:
                 inventory.problem,
                 Problem(
                     "restart_withheld",
-                    "The startd was not restarted: it would not find the GPUs that it has served again by discovery.",
-                    "Mend discovery and run the playbook again.",
+                    "The startd was not restarted. GPU discovery fails now, so it would lose the GPUs that it offers.",
+                    "Mend the problem that is named with this one, and run the playbook again.",
                 ),
             )
         return assessment
@@ -283,7 +284,7 @@ def _refuse_known_failures(assessment: Assessment, wishes: Wishes) -> None:
         raise Failure(
             Problem(
                 "change_rejected",
-                f"This very change was rolled back before, so it is not tried again: {rejection.reason}",
+                f"The same change was rolled back before, so it is not tried again: {rejection.reason}",
                 "Change the variables or the configuration, or run once with maintenance_retry=true.",
             )
         )

@@ -169,7 +169,7 @@ def still_closed(closure: state.Closure) -> Problem:
     return Problem(
         "node_closed",
         f"The node stays closed to new jobs, as it has been since {utc(closure.since)} ({closure.reason}).",
-        "Mend the above or withdraw the change; the next run then reopens it.",
+        "Mend the problem above, or take the change out of the inventory. The next run then reopens the node.",
     )
 
 
@@ -190,7 +190,7 @@ def is_open(startd: Startd | None) -> bool:
 
 _INEFFECTIVE = Problem(
     "cordon_ineffective",
-    "Not every slot ad shows the cordon, so jobs could still start. Nothing was restarted.",
+    "The node could not be closed: some slot would still start jobs. Nothing was restarted.",
     "Compare `condor_status -af Name Start` with `condor_config_val -startd -verbose START`. Settings in the "
     "service's environment, or made with condor_config_val -rset, beat all files.",
 )
@@ -199,6 +199,6 @@ _INEFFECTIVE = Problem(
 def _not_reopened(config: Config) -> Problem:
     return Problem(
         "reopen_failed",
-        "The cordon's file is gone, but the startd still shows the cordon or does not answer.",
+        "The node should be open again, but the startd still refuses jobs or does not answer.",
         f"Read {config.value('STARTD_LOG')}, then run the playbook again.",
     )

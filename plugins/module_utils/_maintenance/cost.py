@@ -57,7 +57,7 @@ def owed_changes(target: Target, startd: Startd | None, state: State) -> list[Ch
 def _gpu_changes(target: Target, startd: Startd, reconfigured: bool) -> list[Change]:
     started_with = startd.machine.get(attributes.STARTED_WITH)
     if started_with is None:
-        return [Change(RESTART, "take the GPU inventory through the discovery guard")]
+        return [Change(RESTART, "have the startd get its list of GPUs from gpufleet-discovery")]
     if started_with != target.config.startup_fingerprint():
         return [Change(RESTART, "load the changed GPU inventory or slot settings")]
     advertised, expected = advertised_gpus(startd, target), target.expected_gpus

@@ -22,7 +22,13 @@ def set_cordon(reason: str | None, check_mode: bool, name: str = state.UNNAMED) 
     if reason is not None:
         _check_reason(reason)
     if not installation.is_complete():
-        raise Failure(Problem("htcondor_missing", "HTCondor is not installed.", "Leave this host out."))
+        raise Failure(
+            Problem(
+                "htcondor_missing",
+                "HTCondor is not installed.",
+                "Leave this host out of the run, or run the site playbook first.",
+            )
+        )
     with state.locked_unless(check_mode):
         before = state.load()
         wanted = (

@@ -101,5 +101,7 @@ def restore(previous: dict[str, str]) -> None:
 
 def rolled_back(outcome: str) -> Problem:
     return Problem(
-        "rolled_back", f"The previous configuration is back in place. {outcome}", "Mend the above and run again."
+        "rolled_back",
+        f"The previous configuration is back in place. {outcome}",
+        "Mend the problem above, and run again.",
     )

@@ -66,7 +66,7 @@ def returns_to_service(remembered: State, cards: Sequence[Card], site: Config) -
     problems = []
     if remembered.cordon:
         message = f"Removal would lift an administrator's cordon: {remembered.cordon.reason}"
-        remedy = f"Run uncordon, or set START = false in the site's own configuration and then do. {_OVERRIDE}"
+        remedy = f"Run uncordon. To keep the node closed, first set START = false in your own files. {_OVERRIDE}"
         problems.append(Problem("would_return_to_service", message, remedy))
     rejection = remembered.rejection
     if remembered.closure and rejection and rejection.declared != REMOVAL:
@@ -116,7 +116,7 @@ def dropped_policies(current: Config, with_raw_lines: Config) -> list[Problem]:
     dropped = [f"the exclusion of {gpu}" for gpu in source.excluded]
     dropped += ["startd_gpu_enabled: false"] * (source.kind == inventory_source.DISABLED)
     dropped += [f"the lines of startd_gpu_config ({', '.join(raw)})"] * bool(raw)
-    message = f"These go with the collection, so jobs may get what they kept out: {'; '.join(dropped)}."
+    message = f"These settings end with the removal, and no longer restrict jobs: {'; '.join(dropped)}."
     return [Problem("policy_dropped", message, "To keep them, put them in the site's own configuration.")] * bool(
         dropped
     )

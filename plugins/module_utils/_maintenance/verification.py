@@ -53,7 +53,9 @@ def after_restart(before: Assessment, startd: Startd) -> list[Problem]:
         code, message, remedy = (str(ad.get(name)) for name in names)
         return [Problem(code, message, remedy)]
     elif ad.get(attributes.STARTED_WITH) != target.config.startup_fingerprint():
-        return [_ignored("The startd did not take its GPU inventory through the discovery guard as configured.")]
+        return [
+            _ignored("The startd did not get its list of GPUs from gpufleet-discovery, although it is configured to.")
+        ]
     if advertised != expected:
         layout = ", ".join(f"{found.name} ({found.where})" for found in target.config.from_files(r"SLOT_TYPE_\d+"))
         return [

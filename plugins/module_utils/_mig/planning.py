@@ -127,7 +127,10 @@ def _wanted(card: Card, rule: Rule, cards: Sequence[Card], result: Plan) -> Setu
         return wanted
     if not card.capable:
         message = f"{wanted.title} does not support MIG, but {rule.key!r} gives it {wanted.describe()}."
-        remedy = "Name only GPUs that do; all passes over the others. Workstation cards need their compute mode first."
+        remedy = (
+            "Name only GPUs that support it, or use the key `all`, which skips the others. "
+            "A workstation card must first be switched to its compute mode."
+        )
         raise Failure(Problem("mig_unsupported", message, remedy, wanted.pci_address))
     twins = (other.profiles for other in (card, *cards) if other.setup.name == wanted.name and other.profiles)
     profiles = next(twins, None)

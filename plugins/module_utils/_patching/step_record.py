@@ -104,7 +104,9 @@ def require_undone(steps: Steps) -> None:
     """Takes the result of `rolled_back`."""
     if any(one.has_undo and one.stage != UNDONE for one in steps.begun.values()):
         remedy = "None needed, unless the run ends here. Then run it again."
-        raise TasksNeeded(Problem(UNDO_DUE, "The site's steps are to be undone first.", remedy))
+        raise TasksNeeded(
+            Problem(UNDO_DUE, "The steps of gpufleet_steps must be undone before the rollback can go on.", remedy)
+        )
     for name, one in steps.begun.items():
         if one.stage == BROKEN:
             remedy = "Repair the node, and run with maintenance_retry=true or a new revision."

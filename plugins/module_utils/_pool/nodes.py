@@ -82,7 +82,7 @@ def _stated_refusal(machine: Ad, slots: Sequence[Ad], offers_gpus: bool) -> str 
         return f"Its health check is {health}. {machine.text(attributes.HEALTH_PROBLEM) or ''}".strip()
     is_current = (machine.integer(attributes.HEALTH_VALID_UNTIL) or 0) >= (machine.integer("MyCurrentTime") or 1)
     if offers_gpus and not is_current and start_clauses.reads(machine, attributes.HEALTH_VALID_UNTIL):
-        return "The verdict of its health check does not reach its ad. The audit playbook says why."
+        return "The result of its health check does not reach its machine ad. The audit playbook says why."
     if offers_gpus:
         return None
     causes = (machine.text(attributes.DISCOVERY_PROBLEM), *(slot.text("SlotBrokenReason") for slot in slots))

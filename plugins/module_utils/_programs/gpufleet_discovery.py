@@ -30,7 +30,10 @@ def main(arguments: Sequence[str]) -> int:
     except Exception as error:  # noqa: BLE001 - silence would look like a node without GPUs
         remedy = "Run the site playbook, which reinstalls it. If it happens again, report it as a bug."
         inventory = Inventory(
-            FAILED, problem=Problem("guard_failed", f"The discovery guard failed: {error!r}.", remedy)
+            FAILED,
+            problem=Problem(
+                "guard_failed", f"gpufleet-discovery, which lists the GPUs for the startd, failed: {error!r}.", remedy
+            ),
         )
         text = format_ad(inventory.ad())
     sys.stdout.buffer.write((text + format_ad({attributes.STARTED_WITH: started_with})).encode(errors="replace"))

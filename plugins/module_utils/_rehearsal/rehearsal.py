@@ -135,7 +135,11 @@ def _unsound_values(config: Config) -> Iterator[_Finding]:
 
 def _refusal(finding: _Finding, setting: Setting, raw_lines: str) -> Problem:
     line = setting if is_expression(setting.value) else blame.own_line(setting, raw_lines)
-    who = "Tried on it, a throwaway HTCondor" if finding.ends_trial or "says" in finding.said else "HTCondor"
+    who = (
+        "A test copy of HTCondor, started with that line,"
+        if finding.ends_trial or "says" in finding.said
+        else "HTCondor"
+    )
     remedy = "Correct that line. Until then do not reconfigure HTCondor: the startd could exit, and its jobs would die."
     if config_files.is_ours(line):
         variables = "startd_gpu_config" if not blame.is_generated(line) else "startd_gpu_attributes"
@@ -149,7 +153,7 @@ def _unexplained(said: str, suspects: list[Setting]) -> Problem:
     lines = "; ".join(f"{one.name} ({one.where})" for one in suspects[:5]) + ("; and more" if suspects[5:] else "")
     return Problem(
         FAILED,
-        f"A throwaway HTCondor was to try the configuration, and {said}. These lines are in doubt: {lines}.",
+        f"The configuration could not be tried out: a test copy of HTCondor {said}. These lines are in doubt: {lines}.",
         "Correct them. If they are right, load those in the site's files with `condor_reconfig` while the node is "
         f"idle, and run with `gpufleet_accept: [{FAILED}]`.",
     )

@@ -86,7 +86,7 @@ def at_startd(ids: set[str], evidence: Evidence) -> Problem:
     then = f" At that time: {ad.guard.problem.message}" if ad.guard and ad.guard.problem else ""
     return Problem(
         "startd_stale",
-        f"Discovery now finds GPUs that the startd did not find when it started, and it looks only once.{then}",
+        f"Discovery now finds more GPUs, but the startd looks for GPUs only when it starts.{then}",
         RESTART,
     )
 
@@ -102,7 +102,7 @@ def at_selftest(ids: set[str], evidence: Evidence) -> Problem:
 def on_purpose(device: Device, evidence: Evidence) -> Problem | None:
     """Why nobody wants this GPU in the pool."""
     if not device.is_managed:
-        message = f"The audit follows only NVIDIA GPUs beyond the bus, and this is from {device.vendor}."
+        message = f"The audit checks only NVIDIA GPUs, and this one is from {device.vendor}."
         return Problem("other_vendor", message, "Check it with its vendor's tools.")
     if evidence.disabled and evidence.startd.discovery:
         return Problem(
@@ -111,7 +111,7 @@ def on_purpose(device: Device, evidence: Evidence) -> Problem | None:
             "To offer them, remove that line or startd_gpu_enabled: false, and run the site playbook.",
         )
     if names_of(device) & evidence.excluded or device.pci_address in evidence.excluded:
-        message = f"GPU {device.pci_address}, or a slice of it, is left to a display or a service."
+        message = f"GPU {device.pci_address}, or a slice of it, is excluded from jobs on purpose."
         return Problem(
             "gpu_excluded", message, "To offer it, take it out of startd_gpu_exclude and run the site playbook."
         )

@@ -42,7 +42,7 @@ def _plan(given: Planning) -> GpuCarePlan:
     wanted = _wanted_settings(given, seen.settings)
     if wanted != seen.settings:
         plan.work["settings"] = asdict(wanted)
-        plan.steps.append("tell the node how to check, prove and report on its GPUs")
+        plan.steps.append("tell the node how to check, test and report on its GPUs")
     if wanted.metrics_dir not in (None, seen.settings.metrics_dir) and not seen.has_metrics_dir:
         plan.blockers.append(_no_metrics_dir(str(wanted.metrics_dir)))
     for need in seen.needs:

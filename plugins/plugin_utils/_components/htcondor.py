@@ -90,7 +90,9 @@ def _plan_lock_plugin(plan: HTCondorPlan, packages: list[str], may_install: bool
     names = ", ".join(packages)
     if not may_install:
         message = f"dnf ignores the lock on HTCondor's version, since {names} is missing."
-        plan.problems.append(Problem("htcondor_not_held", message, "Put it in the node's image, or allow packages."))
+        plan.problems.append(
+            Problem("htcondor_not_held", message, "Put it in the node's image, or turn gpufleet_install_packages on.")
+        )
         return
     alone = Installation("htcondor", "dnf", [], "Check that the node reaches its distribution's repositories.")
     plan.installation = replace(plan.installation or alone, packages=packages)
@@ -103,11 +105,19 @@ def _plan_installation(
     known = known_platform(platform)
     if not settings["gpufleet_install_packages"]:
         message = "HTCondor is not installed, and gpufleet_install_packages is false."
-        plan.blockers.append(Problem("htcondor_missing", message, "Put it in the node's image, or allow packages."))
+        plan.blockers.append(
+            Problem("htcondor_missing", message, "Put it in the node's image, or turn gpufleet_install_packages on.")
+        )
         return
     if not known:
         message = f"The collection cannot install HTCondor on {platform.id} {platform.version or '(rolling)'}."
-        plan.blockers.append(Problem("platform_unsupported", message, "Install it first; the rest then works."))
+        plan.blockers.append(
+            Problem(
+                "platform_unsupported",
+                message,
+                "Install it by hand, and run the playbook again. It then does the rest.",
+            )
+        )
         return
 
     plan.installation = _installation(known, settings, platforms)

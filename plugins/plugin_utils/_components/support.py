@@ -53,7 +53,7 @@ def _plan_links(plan: SupportPlan, node: Observation, others: Collection[RolePla
     plan.steps.append("link the driver's libraries for discovery")
     cause = node.driver_links.problem
     if cause:
-        plan.problems.append(replace(cause, remedy="None needed: site mends this."))
+        plan.problems.append(replace(cause, remedy="None needed: the site playbook makes the links."))
     plan.mends_gpus |= all(fault.code in _LINKING_MENDS for other in others for fault in other.gpu_blockers)
 
 

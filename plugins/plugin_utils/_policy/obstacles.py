@@ -60,7 +60,7 @@ def preemption_problems(
         message = "The pool's negotiator cannot join a free GPU to the CPUs of a running job, so none would give way."
         remedy = f"Set {_PSLOT_PREEMPTION}, use the layout per_gpu, or keep CPUs free with startd_gpu_reserve_cpus."
         return [Problem("preemption_disabled", message, remedy)], []
-    message = "An owner's job displaces one guest, and only if it fits that guest's slot. A larger one waits."
+    message = "An owner's job can evict only one other job, and must fit into that job's slot. A larger one waits."
     return [], [Problem("owners_displace_one_job", message, f"Set {_PSLOT_PREEMPTION}.")] if has_owners else []
 
 

@@ -100,7 +100,7 @@ class Overview:
         if obstacle == WINDOW:
             return "gpufleet_window, so that it does not stand idle until then"
         if obstacle == CANARY:
-            return "the canary of its kind of hardware"
+            return "the canary, which is the first node with these GPUs to get the change"
         if obstacle == COLLECTOR:
             return "the collector, which alone knows how many nodes outside this run are closed; or run without a limit"
         return f"the failure on {name_list(list(self.failures))} to be cleared"
@@ -137,7 +137,7 @@ class Overview:
             lines.append(f"No work begins until gpufleet_window opens, on {utc(self.rules.now + until)}.")
         if self.choice.reopen:
             lines.append(
-                f"Reopening {name_list(self.choice.reopen, most)} until later, since the wait costs too much now."
+                f"Reopening {name_list(self.choice.reopen, most)} for now, since too much of the fleet is idle."
             )
         canaries = self.choice.canaries
         lines += [
@@ -169,7 +169,7 @@ class Overview:
         waiting = [node for node in self._closed_nodes if node.owes and node.may_fill and not node.new]
         unlimited = [node.name for node in waiting if not node.has_limits and node.jobs]
         lines = (
-            [f"No wait is filled on {name_list(unlimited, most)}, since no time limit is in force there yet."]
+            [f"No short jobs may start on {name_list(unlimited, most)}, since it has no time limit yet."]
             if unlimited
             else []
         )

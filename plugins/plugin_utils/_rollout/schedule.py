@@ -49,7 +49,7 @@ class Schedule:
             unlimited = [node.name for node in found.last_nodes if not node.has_limits]
             why = "; ".join(last) or f"jobs may start without a time limit on {name_list(unlimited, _MOST_DECIDING)}"
             remedy = " startd_gpu_runtime_default sets one for new jobs." if unlimited else ""
-            return [f"Forecast: none, since nothing bounds the wait: {why}.{remedy}"]
+            return [f"Forecast: none, since the wait has no known end: {why}.{remedy}"]
         basis = "" if found.is_bound else " That is an estimate, since the queued nodes still take new jobs."
         return [
             f"Forecast: the rollout ends by {utc(_whole_minute(found.ends_by))}, if site keeps running.{basis}",
@@ -59,10 +59,12 @@ class Schedule:
     def _deadline(self, found: Outlook) -> list[str]:
         deadline = utc(found.deadline)
         if found.deadline <= self.now:
-            message = f"The deadline of {deadline} has passed. The rollout goes on, and keeps no job out for it."
+            message = f"The deadline of {deadline} has passed. The rollout goes on without it."
             return [f"Warning: {Problem('deadline_missed', message, 'Set a later gpufleet_deadline, or none.')}"]
         end = utc(found.jobs_end_by)
-        lines = [f"For the deadline of {deadline}, nodes that owe the change take no job that could run past {end}."]
+        lines = [
+            f"For the deadline of {deadline}, nodes that still need the change take no job that could run past {end}."
+        ]
         jobs = [self._job(self.nodes[name], place) for name, places in found.in_the_way.items() for place in places]
         if found.lacks_time:
             message = "Too little time is left before the deadline to work on all nodes, even without jobs."
@@ -72,7 +74,7 @@ class Schedule:
             lines.append(f"Warning: {Problem('deadline_at_risk', message, remedy)}")
         if jobs:
             more = f"; and {len(jobs) - MOST_NAMED} more" if len(jobs) > MOST_NAMED else ""
-            message = f"The deadline holds only if these jobs end early: {'; '.join(jobs[:MOST_NAMED])}{more}."
+            message = f"The deadline can be met only if these jobs end early: {'; '.join(jobs[:MOST_NAMED])}{more}."
             remedy = "Ask their owners, or set a later gpufleet_deadline. Only gpufleet_evict_after evicts jobs."
             lines.append(f"Warning: {Problem('deadline_at_risk', message, remedy)}")
         return lines

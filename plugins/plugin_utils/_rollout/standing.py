@@ -27,7 +27,7 @@ _STILL_OWED = {
     "start_admits_no_job": "admit jobs to its GPUs",
     "mig_index_unsafe": "apply the MIG layout",
 }
-LOST = "It was lost during its turn."
+LOST = "It became unreachable while it was being changed."
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ def common_terms(by_host: Mapping[str, Terms]) -> Terms:
             values = " and ".join(
                 f"{'unset' if value is None else repr(value)} on {host}" for value, host in hosts.items()
             )
-            remedy = "Give all hosts the same, or roll them out apart with gpufleet_hosts."
+            remedy = "Give all hosts the same value, or change each group in a run of its own with gpufleet_hosts."
             raise Failure(Problem("bad_variable", f"gpufleet_{name} is {values}.", remedy))
         found[name] = next(iter(hosts), None)
     return Terms(**found)  # type: ignore[arg-type]

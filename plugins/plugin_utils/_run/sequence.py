@@ -73,7 +73,7 @@ def objection(progress: Progress, course: Course, report: Report | None) -> str 
     if course.blockers and _has_new_plan(progress, course):
         return course.blockers
     if progress.last == CLAIM and progress.yes and progress.done.count(CLAIM) > _MOST_CLAIMS:
-        message = f"These steps are still due after many tries: {'; '.join(course.idle_steps)}."
+        message = f"These steps were made several times, and are still needed: {'; '.join(course.idle_steps)}."
         return str(Problem("step_ineffective", message, "Look for another tool or service that undoes them."))
     return None
 

@@ -140,7 +140,7 @@ def _slots(report: Report) -> list[str]:
 
 
 def _not_done(course: Course) -> list[str]:
-    return [f"Left owed: {what}." for what in (*course.owed, *course.postponed)]
+    return [f"Not done in this run: {what}." for what in (*course.owed, *course.postponed)]
 
 
 def _bullets(items: Sequence[str]) -> list[str]:

@@ -48,7 +48,7 @@
           Remedy: Check gpufleet_report_host and gpufleet_report_host_dir, and that this run may log in and write there.
       when: __audit_troubles | length > 0
 
-    - name: Publish where it is
+    - name: Publish where the report is
       ansible.builtin.set_stats:
         data:
           gpufleet_report:

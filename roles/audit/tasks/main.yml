@@ -6,7 +6,7 @@
   run_once: true  # noqa: run-once[task]
   register: __audit_checked
 
-- name: Follow each host's GPUs through the five gates
+- name: Check each host's GPUs, from the PCI bus to the pool
   gpufleet.htcondor.audit_node:
   register: __audit_node
   ignore_errors: true

@@ -24,7 +24,7 @@
     settings: "{{ __maintenance.settings.container_runtime_docker_settings }}"
   when: __maintenance.plans.container_runtime.starts_docker
 
-- name: Note for a removal that the condor user could not run Docker
+- name: Record the condor user's groups, for a later removal
   gpufleet.htcondor.node_addition:
     name: docker_group
   when: __maintenance.plans.container_runtime.admits_condor

@@ -27,10 +27,10 @@
   loop: "{{ __maintenance.plans.job_wrappers.ssh_library }}"
   register: __job_wrappers_library
 
-- name: Link it to where HTCondor looks, which Debian's package omits
+- name: Link that library to where HTCondor looks for it
   when: __job_wrappers_library.results | default([]) | map(attribute='stat.exists') | list == [true, false]
   block:
-    - name: Note for a removal that the link is ours
+    - name: Record the link, for a later removal
       gpufleet.htcondor.node_addition:
         name: ssh_library_link
 

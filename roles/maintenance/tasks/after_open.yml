@@ -1,12 +1,12 @@
 ---
-- name: End the node's turn with the site's hook
+- name: Run your hook, now that the node is open
   block:
     - name: Run gpufleet_after_open
       ansible.builtin.include_tasks: turn_hook.yml
       vars:
         __maintenance_hook: after_open
 
-    - name: Note that the turn is over
+    - name: Record that the node's change is over
       gpufleet.htcondor.node_step:
         step: after_open
       register: __maintenance
@@ -17,6 +17,6 @@
         error: "{{ ansible_failed_result.msg | default('A task failed; see above.') }}"
       register: __maintenance
 
-- name: Go on with the node
+- name: Continue the node's change
   ansible.builtin.include_tasks: "{{ __maintenance.phase }}.yml"
   when: __maintenance.phase is not none

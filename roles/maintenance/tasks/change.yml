@@ -9,11 +9,11 @@
   ansible.builtin.include_tasks: "{{ __maintenance.phase }}.yml"
   when: __maintenance.phase is not none
 
-- name: Wait for the node's turn
+- name: Wait until the node may be closed
   ansible.builtin.include_tasks: rollout.yml
   when: __maintenance.active
 
-- name: Sum up the node
+- name: Summarize the node
   gpufleet.htcondor.node_step:
     step: conclude
   register: __maintenance

@@ -1,5 +1,5 @@
 ---
-- name: Check, repair and prove single GPUs
+- name: Check, repair and test single GPUs
   gpufleet.htcondor.node_component:
     name: gpu_care
     step: "{{ 'apply_idle' if __maintenance.next == 'work' else 'apply' }}"

@@ -25,7 +25,7 @@
 - name: Fetch the package file
   when: __maintenance_installation.package_file is not none
   block:
-    - name: Download and check it
+    - name: Download and check the package file
       ansible.builtin.get_url:
         url: "{{ __maintenance_installation.package_file.url }}"
         checksum: "{{ __maintenance_installation.package_file.checksum }}"

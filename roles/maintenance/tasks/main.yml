@@ -17,7 +17,7 @@
         maintenance_result: "{{ __maintenance.result }}"
       when: __maintenance.result is not none
   always:
-    - name: Sum up the run  # noqa: run-once[task]
+    - name: Summarize the run  # noqa: run-once[task]
       gpufleet.htcondor.rollout_pass:
         step: conclude
         fleet: "{{ __maintenance_fleet }}"

@@ -21,7 +21,7 @@
         step: configure
       register: __maintenance
 
-    - name: Reopen a node that no longer owes a restart
+    - name: Reopen a node that no longer needs a restart
       gpufleet.htcondor.node_step:
         step: reopen
       register: __maintenance
@@ -32,6 +32,6 @@
         error: "{{ ansible_failed_result.msg | default('A task failed; see above.') }}"
       register: __maintenance
 
-- name: Go on with the node
+- name: Continue the node's change
   ansible.builtin.include_tasks: "{{ __maintenance.phase }}.yml"
   when: __maintenance.phase is not none

@@ -9,7 +9,7 @@
     step: observe
   register: __maintenance
 
-- name: Choose the nodes whose turn it is  # noqa: run-once[task]
+- name: Choose the nodes to close next  # noqa: run-once[task]
   gpufleet.htcondor.rollout_pass:
     step: choose
     fleet: "{{ __maintenance_fleet }}"
@@ -29,11 +29,11 @@
     step: reconfigure
   register: __maintenance
 
-- name: Let the node take jobs until its turn
+- name: Reopen the node until it may be closed again
   gpufleet.htcondor.node_step:
     step: queue
   register: __maintenance
 
-- name: Give the node its turn
+- name: Close the node, and change it if it is idle
   ansible.builtin.include_tasks: "{{ __maintenance.phase or 'turn' }}.yml"
   when: __maintenance.phase is not none or inventory_hostname in __maintenance_orders.act

@@ -1,5 +1,5 @@
 ---
-- name: Note on the node that the site's tasks begin
+- name: Record that your tasks begin
   gpufleet.htcondor.node_component:
     name: site_steps
     step: apply_idle
@@ -7,17 +7,17 @@
     run: "{{ __maintenance.run }}"
   register: __maintenance_begun
 
-- name: Work on the step, if the node is still idle and this run's
+- name: Work on the step, if the node is still idle
   when: __maintenance_begun is changed  # noqa: no-handler
   # By this a later run finds a task that has outlived its controller.
   environment:
     GPUFLEET_RUN: "{{ __maintenance.run }}"
   block:
-    - name: Run the site's tasks
+    - name: Run your tasks
       ansible.builtin.include_tasks: "{{ __maintenance_work.step[__maintenance_work.key] }}"
       when: __maintenance_work.step[__maintenance_work.key] is not none
 
-    - name: Note on the node that they have ended
+    - name: Record that your tasks have ended
       gpufleet.htcondor.node_component:
         name: site_steps
         step: apply_idle

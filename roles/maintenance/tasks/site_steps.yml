@@ -1,5 +1,5 @@
 ---
-- name: Take the site's own steps
+- name: Take the steps of gpufleet_steps
   ansible.builtin.include_tasks: site_step.yml
   loop: "{{ __maintenance.site_work }}"
   loop_control:

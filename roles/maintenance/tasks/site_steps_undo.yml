@@ -1,8 +1,8 @@
 ---
-- name: Undo those of the site's steps that the node has begun
+- name: Undo the steps that the node has begun
   ansible.builtin.import_tasks: site_steps.yml
 
-- name: Note on the node that no undo is left
+- name: Record that no step is left to undo
   gpufleet.htcondor.node_component:
     name: site_steps
     step: apply_idle

@@ -1,6 +1,6 @@
 ---
 # A step that is not due skips itself.
-- name: Take the node's turn
+- name: Take the next step of the node's change
   block:
     - name: Run gpufleet_before_close
       ansible.builtin.include_tasks: turn_hook.yml
@@ -53,6 +53,6 @@
         error: "{{ ansible_failed_result.msg | default('A task failed; see above.') }}"
       register: __maintenance
 
-- name: Go on with the node
+- name: Continue the node's change
   ansible.builtin.include_tasks: "{{ __maintenance.phase }}.yml"
   when: __maintenance.phase is not none

@@ -1,6 +1,6 @@
 ---
 # __maintenance_hook is before_close or after_open.
-- name: Ask the node whether the site's hook is due
+- name: Ask the node whether your hook is due
   gpufleet.htcondor.node_component:
     name: turn_hooks
     work: "{{ __maintenance_hook_work | combine({'ended': false}) }}"
@@ -9,11 +9,11 @@
 - name: Run the hook
   when: __maintenance_hooked.due
   block:
-    - name: Run the site's tasks
+    - name: Run your tasks
       ansible.builtin.include_tasks: "{{ __maintenance.settings['gpufleet_' ~ __maintenance_hook] }}"
       when: __maintenance.settings['gpufleet_' ~ __maintenance_hook] is not none
 
-    - name: Note on the node that the hook has ended
+    - name: Record that your hook has ended
       gpufleet.htcondor.node_component:
         name: turn_hooks
         work: "{{ __maintenance_hook_work | combine({'ended': true}) }}"

@@ -6,7 +6,7 @@
         step: undo
       register: __maintenance
 
-    - name: Undo the site's own steps
+    - name: Undo the steps of gpufleet_steps
       ansible.builtin.include_tasks: site_steps_undo.yml
       when: __maintenance.next == 'undo_steps'
 
@@ -15,7 +15,7 @@
         run: "{{ __maintenance.run }}"
       when: __maintenance.next == 'reboot'
 
-    - name: Note that this is done
+    - name: Record that the step is done
       gpufleet.htcondor.node_step:
         step: resume
       register: __maintenance
@@ -26,6 +26,6 @@
         error: "{{ ansible_failed_result.msg | default('A task failed; see above.') }}"
       register: __maintenance
 
-- name: Go on with the node
+- name: Continue the node's change
   ansible.builtin.include_tasks: "{{ __maintenance.phase }}.yml"
   when: __maintenance.phase is not none

@@ -5,7 +5,7 @@
     only: [gpufleet_gpu, gpufleet_reason, gpufleet_burn_in]
   register: __startd_gpu_checked
 
-- name: Refuse to guess the GPU
+- name: Stop if gpufleet_gpu is not set
   ansible.builtin.fail:
     msg: "[bad_variable] gpufleet_gpu is not set. Remedy: Give the GPU's UUID, PCI address or serial number."
   when: not __startd_gpu_checked.settings.gpufleet_gpu

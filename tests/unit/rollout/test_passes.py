@@ -74,7 +74,7 @@ def test_a_preview_names_every_host_and_orders_nothing():
 
 
 def test_a_canary_that_is_lost_during_its_turn_halts_the_run():
-    lost = host(outcome="unreachable", failure="It was lost during its turn.")
+    lost = host(outcome="unreachable", failure="It became unreachable while it was being changed.")
     assert orders({"a": lost, "b": host(jobs=[])}, "5").act == {}
 
 

@@ -81,7 +81,7 @@ def test_a_deadline_is_told_once_to_each_node_early_enough_for_all_the_work():
 
 def test_a_deadline_that_cannot_be_met_names_the_jobs_and_evicts_nothing():
     given = orders({"a": limited(72, closed_since=NOW)}, deadline=TOMORROW, preview=True)
-    assert "[deadline_at_risk] The deadline holds only if these jobs end early: job 41.0 of alice" in text(given)
+    assert "[deadline_at_risk] The deadline can be met only if these jobs end early: job 41.0 of alice" in text(given)
     assert "Too little time" in text(orders({"a": limited()}, deadline=TOMORROW, window="Mon 08:00-16:00"))
     passed = orders({"a": limited()}, deadline="2026-12-24")
     assert ("[deadline_missed]" in text(passed), passed.deadline, list(passed.act)) == (True, [], ["a"])

@@ -92,7 +92,7 @@ def test_open_nodes_that_admit_no_job_are_named_with_the_cause(pool):
         "disk": "START admits no ordinary GPU job. The clause that refuses is `HasScratch`.",
         "net": "START admits no ordinary GPU job. The clause that refuses is `HasNetwork`.",
         "ill": "Its health check is failed. No driver.",
-        "unheard": "The verdict of its health check does not reach its ad. The audit playbook says why.",
+        "unheard": "The result of its health check does not reach its machine ad. The audit playbook says why.",
         "pair": "It offers no GPU. The audit playbook says why.",
         "bare": "It offers no GPU. The audit playbook says why.",
     }

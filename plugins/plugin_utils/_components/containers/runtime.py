@@ -169,7 +169,7 @@ def _plan_cdi(plan: ContainerRuntimePlan, docker: Docker) -> None:
     plan.problems += docker.cdi_problems
     if docker.cdi_stale and docker.cdi_exists:
         message = f"The CDI spec {CDI_SPEC} {docker.cdi_stale}."
-        plan.problems.append(Problem("cdi_stale", message, "None needed: site mends this."))
+        plan.problems.append(Problem("cdi_stale", message, "None needed: the site playbook writes it again."))
     if plan.writes_cdi:
         plan.steps.append("write the CDI spec, now and at each boot")
 

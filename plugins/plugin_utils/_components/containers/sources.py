@@ -88,12 +88,18 @@ def installation(component: str, observed: Distribution, settings: Mapping[str, 
     chosen = {name.removeprefix(prefix): value for name, value in settings.items() if name.startswith(prefix)}
     platform = known_platform(observed)
     if not settings["gpufleet_install_packages"]:
-        remedy = f"Put it in the node's image, or allow packages. {_DO_WITHOUT}"
+        remedy = f"Put it in the node's image, or turn gpufleet_install_packages on. {_DO_WITHOUT}"
         message = f"{title} is not installed, and gpufleet_install_packages is false."
         raise Failure(Problem("runtime_missing", message, remedy))
     if not platform:
         message = f"The collection cannot install {title} on {observed.id} {observed.version or '(rolling)'}."
-        raise Failure(Problem("platform_unsupported", message, "Install it first; the rest then works."))
+        raise Failure(
+            Problem(
+                "platform_unsupported",
+                message,
+                "Install it by hand, and run the playbook again. It then does the rest.",
+            )
+        )
 
     advice = f"Check that the node reaches the source that {prefix}source chooses, and that its key is the pinned one."
     plain = Installation(component, platform.manager, _row(_DISTRIBUTION[component], platform), advice)

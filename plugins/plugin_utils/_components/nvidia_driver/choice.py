@@ -9,7 +9,7 @@ from ....module_utils._driver.family import FIRST_ONLY_OPEN, OPEN, PROPRIETARY
 from ....module_utils._gpu.model import Device
 from ....module_utils._system.errors import Failure, Problem
 
-SET_ASIDE_ADVICE = "A card that no job needs has no say once its PCI address is in startd_gpu_exclude."
+SET_ASIDE_ADVICE = "A card that no job needs is ignored once its PCI address is in startd_gpu_exclude."
 _NO_END = 999
 _FIRST_WITH_OPEN = 515
 

@@ -176,7 +176,9 @@ def _plan_lock_plugin(plan: NvidiaDriverPlan, packages: list[str], may_install: 
     names = ", ".join(packages)
     if not may_install:
         message = f"dnf ignores the locks on the driver's packages, since {names} is missing."
-        plan.problems.append(Problem("driver_not_held", message, "Put it in the node's image, or allow packages."))
+        plan.problems.append(
+            Problem("driver_not_held", message, "Put it in the node's image, or turn gpufleet_install_packages on.")
+        )
         return
     alone = Installation("nvidia-driver", "dnf", [], "Check that the node reaches its distribution's repositories.")
     installation = plan.installation or alone
@@ -243,13 +245,17 @@ def _warnings(node: Observation, present: Present | None, has_nouveau: bool) -> 
     if has_fabric(node) and driver.kernel_part and driver.fabric_manager != present.version:
         message = f"The fabric manager is {driver.fabric_manager or 'missing'}, and the driver {present.version}."
         yield Problem(
-            "fabric_manager_mismatch", f"{message} CUDA fails with error 802.", "site installs the equal one."
+            "fabric_manager_mismatch",
+            f"{message} CUDA fails with error 802.",
+            "Run the site playbook, which installs the fabric manager at the driver's version.",
         )
     boot = driver.boot_kernel
     if boot != driver.running_kernel and not driver.modules[boot]:
         message = f"Kernel {boot}, which will boot next, has no NVIDIA module."
         yield Problem(
-            "driver_module_missing", message, "Do not reboot before it has one. site builds or installs one if it can."
+            "driver_module_missing",
+            message,
+            "Do not reboot yet. Run the site playbook, which builds or installs the module if it can.",
         )
 
 

@@ -279,7 +279,11 @@ def _refuse_obstacles(node: Observation, present: Present | None, settings: Mapp
     has = f"has driver {present.version}" if present else "has no driver"
     if not settings["gpufleet_install_packages"]:
         message = f"The node {has}, not the one it needs, and gpufleet_install_packages is false."
-        raise Failure(Problem("driver_missing", message, "Put the driver in the node's image, or allow packages."))
+        raise Failure(
+            Problem(
+                "driver_missing", message, "Put the driver in the node's image, or turn gpufleet_install_packages on."
+            )
+        )
     if node.nvidia_driver.runfile or (present and not present.kernel_part):
         origin = "NVIDIA's runfile" if node.nvidia_driver.runfile else "outside the package manager"
         raise Failure(
@@ -296,7 +300,13 @@ def _sources(node: Observation) -> Sources:
     if not sources:
         name = f"{platform.id} {platform.version or '(rolling)'} for {platform.architecture}"
         message = f"The collection cannot install a driver on {name}."
-        raise Failure(Problem("platform_unsupported", message, "Install one first; it is then kept."))
+        raise Failure(
+            Problem(
+                "platform_unsupported",
+                message,
+                "Install a driver by hand, and run the playbook again. It keeps that driver.",
+            )
+        )
     return sources
 
 
