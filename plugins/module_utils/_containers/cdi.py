@@ -172,9 +172,8 @@ def _toolkit_spec(toolkit: str, hardware: GpuReport) -> Spec | str:
 def _require_usable(spec: Spec) -> None:
     mounts = spec.get("containerEdits", {}).get("mounts", [])
     if not spec["devices"]:
-        message, remedy = "no GPU is usable", "Run the facts playbook, which says why."
-    elif not any("/libcuda.so" in mount["containerPath"] for mount in mounts):
-        message, remedy = f"the dynamic linker does not know {_CUDA}", "Install the driver's compute libraries."
-    else:
-        return
-    raise Failure(Problem("cdi_failed", f"No CDI spec can be written: {message}.", remedy))
+        message = "No CDI spec can be written: no GPU is usable."
+        raise Failure(Problem("cdi_failed", message, "Run the facts playbook, which says why."))
+    if not any("/libcuda.so" in mount["containerPath"] for mount in mounts):
+        message = f"No CDI spec can be written: the dynamic linker does not know {_CUDA}."
+        raise Failure(Problem("cdi_failed", message, "Install the driver's compute libraries."))

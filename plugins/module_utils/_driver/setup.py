@@ -75,5 +75,5 @@ def _rebuild_initramfs() -> None:
     command = next((command for command in commands if shutil.which(command[0], path=SYSTEM_PATH)), None)
     outcome = command and run_system(*command, timeout=1800)
     if command and outcome and not outcome.ok:
-        message = f"`{' '.join(command)}` {outcome.describe()}."
+        message = f"The initramfs cannot be built: `{' '.join(command)}` {outcome.describe()}."
         raise Failure(Problem("initramfs_failed", message, "Check that /boot has room, and run again."))

@@ -79,7 +79,7 @@ def includes(networks: Iterable[str], address: str | None) -> bool:
 def ask(*argv: str) -> str:
     outcome = run_system(*argv)
     if not outcome.ok:
-        message = f"`{' '.join(argv)}` {outcome.describe()}."
+        message = f"The firewall command `{' '.join(argv)}` {outcome.describe()}."
         raise Failure(Problem("firewall_failed", message, "Run it as root to see why, then run the playbook again."))
     return outcome.stdout
 

@@ -1,4 +1,4 @@
-"""The phases of a node, and every change to what it remembers. docs/reference/changes.md has the diagram.
+"""The phases of a node, and every change to what it remembers. docs/contributing/architecture.md draws them.
 
 Each transition is pure: it takes a State and returns the next. Its caller holds the lock, and stores the result before
 it acts on it, so that a run can die anywhere.

@@ -59,15 +59,13 @@ def require_named_gpus(rules: Sequence[Rule], cards: Sequence[Card]) -> None:
     """A model may be absent, since one declaration serves a fleet. A single GPU must be there."""
     known = ", ".join(f"{card.index}: {card.setup.pci_address} {card.setup.uuid}" for card in cards if card.answers)
     remedy = f"Use one of this node's GPUs ({known}), and keep such entries in its host_vars."
-    problems = [
-        Problem(code, f"The MIG layout of {rule.key!r} {complaint}.", remedy)
-        for rule in rules
-        for count in [sum(map(rule.matches, cards))]
-        if rule.names_one_gpu and (count > 1 or (not count and rule.layout is not None))
-        for code, complaint in [
-            ("mig_gpu_ambiguous", "fits several GPUs") if count else ("mig_gpu_unknown", "names no GPU of this node")
-        ]
-    ]
+    problems = []
+    for rule in (rule for rule in rules if rule.names_one_gpu):
+        count, layout = sum(map(rule.matches, cards)), f"The MIG layout of {rule.key!r}"
+        if count > 1:
+            problems.append(Problem("mig_gpu_ambiguous", f"{layout} fits several GPUs.", remedy))
+        elif not count and rule.layout is not None:
+            problems.append(Problem("mig_gpu_unknown", f"{layout} names no GPU of this node.", remedy))
     if problems:
         raise Failure(*problems)
 

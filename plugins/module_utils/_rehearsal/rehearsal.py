@@ -43,7 +43,7 @@ class _Finding:
     setting: Setting | None
     said: str
     ends_trial: bool = False
-    code: str = INVALID
+    leaves_no_slots: bool = False
 
 
 def problems(config: Config, raw_lines: str | None = None, restart: Restart | None = None) -> list[Problem]:
@@ -109,7 +109,7 @@ def _trial_findings(config: Config, restart: Restart | None) -> Iterator[_Findin
     if len(broken) == len(trial.slots):
         words = excerpt(broken[0].reason if broken else _last_words(trial.log))
         setting = blame.named_in(words, config) or next(iter(config.from_files(r"(NUM_)?SLOTS?_TYPE_\d+")), None)
-        yield _Finding(setting, f'has no working slot, and says: "{words}"', True, "startd_no_slots")
+        yield _Finding(setting, f'has no working slot, and says: "{words}"', ends_trial=True, leaves_no_slots=True)
     for knob in dict.fromkeys(_PASSED_OVER.findall(trial.log)):
         yield _Finding(config.get(knob), f'drops that policy, and says: "Invalid expression {knob}"')
 
@@ -144,9 +144,8 @@ def _refusal(finding: _Finding, setting: Setting, raw_lines: str) -> Problem:
     if config_files.is_ours(line):
         variables = "startd_gpu_config" if not blame.is_generated(line) else "startd_gpu_attributes"
         remedy = f"Correct {variables}. The node's own HTCondor has not been touched."
-    return Problem(
-        finding.code, f"{line.where}: `{line.name} = {excerpt(line.raw, 200)}`. {who} {finding.said}.", remedy
-    )
+    code = "startd_no_slots" if finding.leaves_no_slots else INVALID
+    return Problem(code, f"{line.where}: `{line.name} = {excerpt(line.raw, 200)}`. {who} {finding.said}.", remedy)
 
 
 def _unexplained(said: str, suspects: list[Setting]) -> Problem:

@@ -52,8 +52,8 @@ def _cause(said: dict[str, str], outcome: Outcome, runtime: str) -> tuple[str, s
         return "cuda_library_missing", f"libcuda.so.1 does not load ({said[probe.NO_LIBRARY]})", remedy
     if probe.ERROR in said:
         status, _space, name = said[probe.ERROR].partition(" ")
-        code, remedy = _explain_error(call, int(status), runtime)
-        return code, f"{call} returned {status} ({name})", remedy
+        code, advice = _explain_error(call, int(status), runtime)
+        return code, f"{call} returned {status} ({name})", advice
     if probe.WRONG in said:
         remedy = f"Do not trust this GPU's results. Reset it, and replace it if it fails again. {_TAKE_OUT}"
         return "selftest_wrong_result", f"the kernel ran, but got {said[probe.WRONG]} values wrong", remedy

@@ -1,4 +1,7 @@
-"""The codes that the collection can report are those on the manual's page of codes."""
+"""The codes that the collection can report are those on the manual's page of codes.
+
+They are found here in another way than tools/problem_wordings.py finds them, so that a code which it misses is seen.
+"""
 
 import ast
 import re

@@ -89,10 +89,12 @@ def test_a_roles_readme_follows_its_argument_specs(role):
     assert (role / "README.md").read_text() == readme_of(role), "Run `make docs`."
 
 
-def test_the_tables_of_metrics_and_clauses_follow_the_code():
-    wanted = runpy.run_path(str(CHECKOUT / "tools/table_reference.py"))["pages"](f"ansible_collections.{PREFIX}plugins")
-    assert {path: path.read_text() for path in wanted} == wanted, "Run `make docs`."
-    assert "| `gpufleet_gpu_out` | Whether the card" in "".join(wanted.values())
+def test_the_tables_of_problems_metrics_and_clauses_follow_the_code(pages):
+    subprocess.run([sys.executable, CHECKOUT / "tools/table_reference.py", "--check"], check=True)
+    text = "".join(page.text for page in pages.values())
+    assert "| `gpufleet_gpu_out` | Whether the card" in text
+    assert "| `gpu_hot` | The temperature of {gpu} is so high that it slows down. | Check its fans" in text
+    assert "| `gpu_ids_truncated` | {where}: `{name} = {raw}` keeps only the digits" in text
 
 
 def test_a_changed_default_changes_the_readme(tmp_path):

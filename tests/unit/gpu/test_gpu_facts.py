@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 import yaml
 
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu.problems import WORDING
 from ansible_collections.gpufleet.htcondor.plugins.modules import gpu_facts
 
 BIN = Path(sys.executable).parent
@@ -108,8 +107,3 @@ def test_the_manuals_example_groups_hosts_by_model(machine, play, checkout, tmp_
     groups = {name: group["hosts"] for name, group in json.loads(listing).items() if name.startswith("gpu_")}
     assert sorted(groups) == ["gpu_model_nvidia_a100_sxm4_40gb", "gpu_model_tesla_t4", "gpu_status_ok"]
     assert all(hosts == ["gpu1"] for hosts in groups.values())
-
-
-def test_the_manual_lists_every_problem_code(checkout):
-    section = (checkout / "docs/reference/problems.md").read_text().partition("## GPUs")[2].partition("\n## ")[0]
-    assert sorted(re.findall(r"(?m)^\| `(\w+)` \|", section)) == sorted(WORDING)

@@ -120,7 +120,9 @@ def test_where_a_transition_leads(name, start, end):
 
 
 def test_the_diagram_shows_the_table():
-    diagram = re.search(r"```mermaid\n(.*?)```", (REPOSITORY / "docs/reference/changes.md").read_text(), re.DOTALL)[1]
+    diagram = re.search(
+        r"```mermaid\n(.*?)```", (REPOSITORY / "docs/contributing/architecture.md").read_text(), re.DOTALL
+    )[1]
     arrows = re.findall(r"(\w+) --> (\w+): (.+)", diagram)
     drawn = {(name, start, end) for start, end, names in arrows for name in names.split(", ")}
     assert drawn == {(name.partition(",")[0], start, end) for name, start, end in TABLE if end not in ".-"}
