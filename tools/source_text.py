@@ -5,6 +5,9 @@ from __future__ import annotations
 import ast
 import functools
 import itertools
+import os
+import re
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
@@ -15,7 +18,7 @@ _DEPTH = 2
 # Names that say nothing of the value that they pass on.
 _PLUMBING = {
     *("describe", "excerpt", "format", "get", "items", "join", "len", "map", "name_list", "replace"),
-    *("some_of", "sorted", "split", "strip", "text", "utc"),
+    *("some_of", "sorted", "partition", "split", "str", "strip", "text", "utc"),
 }
 
 
@@ -49,11 +52,12 @@ class Scope:
         return [node for node in self.nodes if isinstance(node, ast.Call)]
 
     def text(self, node: ast.expr) -> str:
-        return max(self.choices(node), key=plain_words)
+        """The choice that has the fewest blanks."""
+        return max(self.choices(node), key=lambda text: (-text.count("{"), plain_words(text)))
 
     def choices(self, node: ast.expr) -> list[str]:
         """One text for each side of a condition."""
-        if isinstance(node, ast.Constant):
+        if isinstance(node, ast.Constant) and node.value is not None:
             return [str(node.value)]
         if isinstance(node, ast.JoinedStr):
             return ["".join(self.text(_inner(part)) for part in node.values)]
@@ -62,7 +66,8 @@ class Scope:
         if isinstance(node, ast.IfExp):
             return [*self.choices(node.body), *self.choices(node.orelse)]
         known = self.source.lookup(node)
-        if isinstance(known, (str, PurePath)) or type(known) is int:
+        # The node's Python is not the one that runs here.
+        if (isinstance(known, (str, PurePath)) or type(known) is int) and known != os.path.realpath(sys.executable):
             return [str(known)]
         followed = [text for value, scope in self._values(node) for text in scope.choices(value) if plain_words(text)]
         return followed or [f"{{{_name_of(node)}}}"]
@@ -137,6 +142,8 @@ def _inner(part: ast.expr) -> ast.expr:
 
 
 def _name_of(node: ast.expr) -> str:
+    if knob := re.fullmatch(r"\w+\.value\('(\w+)'\)", ast.unparse(node)):
+        return knob[1]
     names = [found for found in ast.walk(node) if isinstance(found, (ast.Name, ast.Attribute))]
     words = [found.id if isinstance(found, ast.Name) else found.attr for found in names]
     return next((word.strip("_").lower() for word in words if word not in _PLUMBING), "value")

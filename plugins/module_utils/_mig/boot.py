@@ -55,7 +55,7 @@ def refresh_cdi() -> list[Problem]:
 
 
 def busy(card: Card, user: str) -> Problem:
-    remedy = "End it. The mig role changes a GPU only after its HTCondor jobs have ended."
+    remedy = "Stop that process if it is no job. The mig role waits for HTCondor's jobs."
     return Problem("mig_gpu_busy", f"{card.setup.title} is in use by {user}.", remedy, card.setup.pci_address)
 
 

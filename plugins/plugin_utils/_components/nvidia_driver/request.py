@@ -278,7 +278,7 @@ def _refuse_missing_source(sources: Sources, source: str, branch: int | None) ->
 def _refuse_obstacles(node: Observation, present: Present | None, settings: Mapping[str, Any]) -> None:
     has = f"has driver {present.version}" if present else "has no driver"
     if not settings["gpufleet_install_packages"]:
-        message = f"The node {has}, not the one it needs, and gpufleet_install_packages is false."
+        message = f"The node {has}. It needs a driver installed, but gpufleet_install_packages is false."
         raise Failure(
             Problem(
                 "driver_missing", message, "Put the driver in the node's image, or turn gpufleet_install_packages on."
