@@ -15,6 +15,7 @@ from typing import Any
 
 # How many callers away an argument is looked for.
 _DEPTH = 2
+_OF_THIS_MACHINE = (sys.executable, os.path.realpath(sys.executable))
 # Names that say nothing of the value that they pass on.
 _PLUMBING = {
     *("describe", "excerpt", "format", "get", "items", "join", "len", "map", "name_list", "replace"),
@@ -32,7 +33,8 @@ class Source:
         """Each function, and each assignment outside of one."""
         functions = [node for node in ast.walk(self.tree) if isinstance(node, ast.FunctionDef)]
         assignments = [node for node in self.tree.body if isinstance(node, ast.Assign)]
-        return [Scope(self, body, tuple(ast.walk(body))) for body in (*functions, *assignments)]
+        bodies: list[ast.FunctionDef | ast.Assign] = [*functions, *assignments]
+        return [Scope(self, body, tuple(ast.walk(body))) for body in bodies]
 
     def lookup(self, node: ast.expr) -> Any:
         if isinstance(node, ast.Attribute):
@@ -66,8 +68,7 @@ class Scope:
         if isinstance(node, ast.IfExp):
             return [*self.choices(node.body), *self.choices(node.orelse)]
         known = self.source.lookup(node)
-        # The node's Python is not the one that runs here.
-        if (isinstance(known, (str, PurePath)) or type(known) is int) and known != os.path.realpath(sys.executable):
+        if (isinstance(known, (str, PurePath)) or type(known) is int) and known not in _OF_THIS_MACHINE:
             return [str(known)]
         followed = [text for value, scope in self._values(node) for text in scope.choices(value) if plain_words(text)]
         return followed or [f"{{{_name_of(node)}}}"]
