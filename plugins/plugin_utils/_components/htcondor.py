@@ -17,6 +17,7 @@ from ...module_utils._protocol.observation import HTCondor, HTCondorPackage, Obs
 from ...module_utils._protocol.step import Step
 from ...module_utils._system.distribution import Distribution
 from ...module_utils._system.errors import Problem
+from . import lock_plugin
 from .component import Component, Planning, Settings
 from .htcondor_rules import SHAPES, htcondor_rules
 from .installation import Installation, Platform, Repository, known_platform
@@ -87,16 +88,11 @@ def _plan_update_guard(plan: HTCondorPlan, observed: UpdateGuard | None, setting
 
 
 def _plan_lock_plugin(plan: HTCondorPlan, packages: list[str], may_install: bool) -> None:
-    names = ", ".join(packages)
-    if not may_install:
-        message = f"dnf ignores the lock on HTCondor's version, since {names} is missing."
-        plan.problems.append(
-            Problem("htcondor_not_held", message, "Put it in the node's image, or turn gpufleet_install_packages on.")
-        )
-        return
-    alone = Installation("htcondor", "dnf", [], "Check that the node reaches its distribution's repositories.")
-    plan.installation = replace(plan.installation or alone, packages=packages)
-    plan.steps.append(f"install {names}, which holds HTCondor's packages")
+    if may_install:
+        plan.installation = lock_plugin.with_plugin(plan.installation, "htcondor", packages)
+        plan.steps.append(f"install {', '.join(packages)}, which holds HTCondor's packages")
+    else:
+        plan.problems.append(lock_plugin.missing("htcondor_not_held", "HTCondor's packages", packages))
 
 
 def _plan_installation(

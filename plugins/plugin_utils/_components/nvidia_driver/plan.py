@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from ....module_utils._driver import setup
@@ -13,6 +13,7 @@ from ....module_utils._protocol.observation import NvidiaDriver, Observation
 from ....module_utils._protocol.step import Step
 from ....module_utils._system import paths
 from ....module_utils._system.errors import Failure, Problem
+from .. import lock_plugin
 from ..component import Component
 from ..installation import Installation
 from ..mig_guard import slices_at_risk
@@ -173,17 +174,11 @@ def _plan_files(plan: NvidiaDriverPlan, node: Observation) -> None:
 
 
 def _plan_lock_plugin(plan: NvidiaDriverPlan, packages: list[str], may_install: bool) -> None:
-    names = ", ".join(packages)
-    if not may_install:
-        message = f"dnf ignores the locks on the driver's packages, since {names} is missing."
-        plan.problems.append(
-            Problem("driver_not_held", message, "Put it in the node's image, or turn gpufleet_install_packages on.")
-        )
-        return
-    alone = Installation("nvidia-driver", "dnf", [], "Check that the node reaches its distribution's repositories.")
-    installation = plan.installation or alone
-    plan.installation = replace(installation, packages=[*installation.packages, *packages])
-    plan.steps.append(f"install {names}, which holds the driver's packages")
+    if may_install:
+        plan.installation = lock_plugin.with_plugin(plan.installation, "nvidia-driver", packages)
+        plan.steps.append(f"install {', '.join(packages)}, which holds the driver's packages")
+    else:
+        plan.problems.append(lock_plugin.missing("driver_not_held", "the driver's packages", packages))
 
 
 def _plan_reload(plan: NvidiaDriverPlan, node: Observation, present: Present | None) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 from ..component import Broken
 from ..shapes import FINGERPRINT, URL
 from .floor import floor_rules
+from .sources import MIRROR
 
 SHAPES = {
     "nvidia_driver_version": (r"[1-9][0-9]{2}(\.[0-9]+){0,2}", "580 or 580.95.05"),
@@ -19,7 +20,7 @@ SHAPES = {
 
 
 def driver_rules(values: Mapping[str, Any]) -> Iterator[Broken]:
-    if (values["nvidia_driver_source"] == "mirror") != bool(values["nvidia_driver_mirror_url"]):
+    if (values["nvidia_driver_source"] == MIRROR) != bool(values["nvidia_driver_mirror_url"]):
         yield "nvidia_driver_mirror_url", "goes with nvidia_driver_source: mirror", "Set both or neither."
     yield from floor_rules(values)
     if values["nvidia_driver_boot_timeout"] < 1:
