@@ -104,6 +104,8 @@ def lab_variables():
     return {
         "ansible_pipelining": True,
         "ansible_python_interpreter": "/usr/bin/python3",
+        # So that there is a later one to upgrade to.
+        "nvidia_driver_version": "580",
         "nvidia_driver_source": "mirror",
         "nvidia_driver_mirror_url": "http://mirror.lab/nvidia",
         "nvidia_driver_key_fingerprint": given["lab_nvidia_key_fingerprint"],

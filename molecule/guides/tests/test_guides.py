@@ -6,8 +6,6 @@ import yaml
 
 from lab import jobs, paths, wait_for
 
-SITE = "ansible-playbook -i inventory gpufleet.htcondor.site"
-
 
 def driver_of(node):
     return jobs.machine_ad(node)["GPUFleetDriverVersion"]
@@ -45,7 +43,9 @@ def test_the_driver_is_upgraded_under_a_running_job(lab, reader):
     assert re.search(rf"gpu07 \(closed for a change.*{job.job.id}", reader.follow("watch", "htcondor.status"))
 
     job.finish()
-    assert reader.sees("patch-day", "Rollout:", reader.type(SITE))
+    (cron,) = reader.blocks("driver", "")
+    reader.type(cron.split(maxsplit=5)[5])
+    assert reader.sees("patch-day", "Rollout:", (reader.pool / "site.log").read_text())
     assert driver_of(job.node) == "590.48.01"
 
 
@@ -65,7 +65,7 @@ def test_a_gpu_is_taken_out_and_brought_back(lab, reader):
 
     assert re.search(rf"{bad} .* is in service", reader.type(bring_back))
     assert sorted(jobs.gpu_report(node, gpus=2)["cuda"]) == sorted([good, bad])
-    assert "failed=0" in reader.follow("bad-gpu", "gpu_repair")
+    assert "failed=0" in reader.follow("bad-gpu", "htcondor.gpu_repair")
 
 
 def test_a_policy_and_a_cordon_explain_themselves(lab, reader):
@@ -102,6 +102,7 @@ def test_the_other_variables_give_a_plan(lab, reader):
         reader.block("patch-day", "gpufleet_updated_since"),
         reader.block("patch-day", "gpufleet_steps"),
         reader.block("watch", "startd_gpu_metrics_dir"),
+        reader.block("bad-gpu", "gpufleet_burn_in"),
         reader.block("driver", "nvidia_driver_minimum_version"),
     ]
     for block in blocks:

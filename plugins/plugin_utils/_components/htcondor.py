@@ -92,7 +92,7 @@ def _plan_lock_plugin(plan: HTCondorPlan, packages: list[str], may_install: bool
         plan.installation = lock_plugin.with_plugin(plan.installation, "htcondor", packages)
         plan.steps.append(f"install {', '.join(packages)}, which holds HTCondor's packages")
     else:
-        plan.problems.append(lock_plugin.missing("htcondor_not_held", "HTCondor's packages", packages))
+        plan.problems.append(lock_plugin.not_held("htcondor_not_held", "HTCondor's packages", packages))
 
 
 def _plan_installation(

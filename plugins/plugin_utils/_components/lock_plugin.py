@@ -16,6 +16,6 @@ def with_plugin(installation: Installation | None, name: str, packages: list[str
     return replace(planned, packages=[*planned.packages, *packages])
 
 
-def missing(code: str, held: str, packages: list[str]) -> Problem:
+def not_held(code: str, held: str, packages: list[str]) -> Problem:
     message = f"dnf ignores the locks on {held}, since {', '.join(packages)} is missing."
     return Problem(code, message, "Put it in the node's image, or turn gpufleet_install_packages on.")

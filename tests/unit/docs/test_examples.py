@@ -26,6 +26,11 @@ from lab import spec as lab_spec
 
 # What an example takes from a vault.
 VAULT = {"{{ vault_pool_token }}": "e30." + base64.urlsafe_b64encode(b'{"iss":"cm"}').decode().rstrip("=") + ".c2ln"}
+# What a setting needs beside it, and a sentence need not repeat.
+COMPANIONS = {
+    "gpufleet_deadline": {"startd_gpu_runtime_max": "7d"},
+    "htcondor_source": {"htcondor_mirror_url": "https://mirror.example.org"},
+}
 # A block whose first line names a file holds variables only if that is a file of variables or an inventory.
 OTHER_FILE = r"# (?!\S*(_vars/|inventory\.yml|hosts\.yml))\S+\.ya?ml\n"
 OUR_NAME = (
@@ -160,8 +165,7 @@ def test_make_commands_name_real_targets_scenarios_and_benchmarks(page, checkout
 def test_settings_in_the_text_pass_the_variable_checks(page):
     for setting in filter(None, (re.fullmatch(rf"({OUR_NAME})(?:: |=)(.+)", span) for span in page.spans)):
         name, value = setting[1], yaml.safe_load(setting[2])
-        assert name in variable_specs()
-        check_variables([name], {name: value}.get, only=[name])
+        check({**COMPANIONS.get(name, {}), name: value})
 
 
 def test_the_names_in_the_text_exist(page, source, checkout):
@@ -175,7 +179,9 @@ def test_the_names_in_the_text_exist(page, source, checkout):
 def test_the_files_in_the_text_exist(page, checkout):
     words = [word for text in [*page.spans, *page.blocks("sh")] for word in text.split()]
     paths = [
-        word for word in words if re.fullmatch(r"(benchmarks|docs|molecule|roles|tests|tools)/[a-z0-9_./-]+", word)
+        word
+        for word in words
+        if re.fullmatch(r"(benchmarks|docs|molecule|roles|tests|tools)/[a-z0-9_./-]+(README\.md)?", word)
     ]
     assert [path for path in paths if not (checkout / path).exists()] == []
 

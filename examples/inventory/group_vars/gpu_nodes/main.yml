@@ -3,8 +3,8 @@
 htcondor_central_manager: cm.example.org
 htcondor_token: "{{ vault_pool_token }}"  # from vault.yml in this folder; docs/guides/first-pool.md has the command
 
-# A branch, or a whole version. Leave it out to keep the driver that the nodes have.
-nvidia_driver_version: "580"
+# A branch, or a whole version. Without it, a node keeps its driver, or gets the one that suits its cards.
+# nvidia_driver_version: "580"
 
 # Apptainer, where the node can get it. Add docker for that too.
 container_runtime_engines: [auto]

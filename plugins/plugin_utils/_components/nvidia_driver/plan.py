@@ -178,7 +178,7 @@ def _plan_lock_plugin(plan: NvidiaDriverPlan, packages: list[str], may_install: 
         plan.installation = lock_plugin.with_plugin(plan.installation, "nvidia-driver", packages)
         plan.steps.append(f"install {', '.join(packages)}, which holds the driver's packages")
     else:
-        plan.problems.append(lock_plugin.missing("driver_not_held", "the driver's packages", packages))
+        plan.problems.append(lock_plugin.not_held("driver_not_held", "the driver's packages", packages))
 
 
 def _plan_reload(plan: NvidiaDriverPlan, node: Observation, present: Present | None) -> None:
