@@ -50,7 +50,7 @@ def test_only_what_the_startd_reads_at_its_start_changes_the_fingerprint(condor_
         ("startd.machine_resource_gpus = CUDA0, CUDA1", "fixed_gpu_list"),
         ("ENVIRONMENT_FOR_AssignedGPUs = GPU_DEVICE_ORDINAL CUDA_VISIBLE_DEVICES", "gpu_ids_truncated"),
         ("MACHINE_RESOURCE_NAMES = Tapes", "gpus_not_a_resource"),
-        ("STARTD_DETECT_GPUS = True", "detect_gpus_boolean"),
+        ("STARTD_DETECT_GPUS = True", "setting_ignored"),
     ],
 )
 def test_a_trap_is_reported_with_its_line(condor_config, line, code):
@@ -58,6 +58,11 @@ def test_a_trap_is_reported_with_its_line(condor_config, line, code):
     (trap,) = find_traps(read_config())
     assert trap.code == code
     assert trap.message.startswith(f"{root}, line 2")
+
+
+def test_the_flag_loses_the_gpus_only_where_nothing_else_discovers_them(condor_config):
+    condor_config("STARTD_DETECT_GPUS = True\n")
+    assert [trap.code for trap in find_traps(read_config())] == ["detect_gpus_boolean"]
 
 
 def test_the_stock_setup_has_no_trap(condor_config):
