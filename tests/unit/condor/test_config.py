@@ -24,6 +24,13 @@ def test_values_come_expanded_with_the_line_that_won(condor_config, htcondor_too
     assert str(installed_version(config)).startswith(htcondor_tools.name)
 
 
+def test_a_setting_from_a_template_names_it(condor_config):
+    condor_config("A = 1\nuse feature : GPUs\n")
+    config = read_config()
+    inventory = config.get("MACHINE_RESOURCE_INVENTORY_GPUs")
+    assert (inventory.line, inventory.template.partition(":")[0], config.get("A").template) == (2, "FEATURE", None)
+
+
 def test_a_syntax_error_names_file_and_line(condor_config):
     root = condor_config("A = 1\nwhat is this\n")
     with pytest.raises(Failure, match=rf"config_invalid.*Line 2.*{root}"):
