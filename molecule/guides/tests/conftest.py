@@ -15,6 +15,8 @@ from lab import containers, host, paths, playbook, ssh
 
 GUIDES = paths.CHECKOUT / "docs/guides"
 FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.DOTALL | re.MULTILINE)
+# It says this once on each bare machine, when root logs in with pipelining.
+ANSIBLES_OWN = "Module remote_tmp /root/.ansible/tmp did not exist"
 
 
 def in_the_lab(text):
@@ -59,7 +61,7 @@ class Reader:
         with (self.home / "transcript").open("a") as transcript:
             transcript.write(f"$ {commands}\n{done.stdout}")
         assert done.returncode == 0, done.stdout[-8000:]
-        assert "WARNING]" not in done.stdout
+        assert [line for line in done.stdout.splitlines() if "WARNING]" in line and ANSIBLES_OWN not in line] == []
         return done.stdout
 
     def follow(self, guide, words):

@@ -54,7 +54,7 @@ def test_a_gpu_is_taken_out_and_brought_back(lab, reader):
     good, bad = jobs.hardware_gpus(node)
     take_out, bring_back = reader.lines("bad-gpu", "gpu_offline")
     reader.type(take_out)
-    wait_for(lambda: jobs.pool_gpus(node) == {good}, "the GPU to leave the pool")
+    wait_for(lambda: lab.slots(node.name)[0].get("OfflineGPUs") == bad, "the collector to show the outage")
     assert f"gpu07 {bad}: ticket 4711" in reader.follow("watch", "htcondor.status")
 
     (reader.pool / "inventory/pool.yml").write_text(reader.block("watch", "remote_shell"))
