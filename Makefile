@@ -90,10 +90,11 @@ real-driver: lab ## Build Debian's real driver packages with DKMS in lab nodes; 
 	molecule/lab/labctl up --owner $$$$ molecule/real_driver/lab.yml && \
 		exec pytest -o cache_dir=$(GPUFLEET_CACHE)/pytest molecule/real_driver $(ARGS)
 
-# The copy has no history, from which some of them take the last release.
+# The copy has no history, from which some of them take the last release. One missed target does not keep the rest from running.
 benchmark: lab ## Run the benchmarks, or only BENCHMARK=name
-	GIT_DIR=$(CURDIR)/.git tests/in-collection-tree sh -ec 'for benchmark in $(or $(BENCHMARK:%=benchmarks/%.py),benchmarks/[!_]*.py); do \
-		PYTHONPATH=molecule:../../.. python $$benchmark; done'
+	GIT_DIR=$(CURDIR)/.git tests/in-collection-tree sh -c 'for benchmark in $(or $(BENCHMARK:%=benchmarks/%.py),benchmarks/[!_]*.py); do \
+		echo "== $$benchmark"; PYTHONPATH=molecule:../../.. python $$benchmark || failed="$$failed $$benchmark"; done; \
+		test -z "$$failed" || { echo "Failed, or missed a target:$$failed" >&2; exit 1; }'
 
 check-hardware: ## Compare the probes and the emulator with this machine's GPUs; needs no root or network
 	PYTHONPYCACHEPREFIX= python3 -B tools/check_hardware.py
