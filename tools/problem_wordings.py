@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import importlib
 import re
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -81,15 +82,23 @@ def _tabled(source: Source) -> Iterator[Wording]:
 def _texts_in(source: Source) -> Iterator[str]:
     for scope in source.scopes:
         texts = (node for node in scope.nodes if isinstance(node, ast.JoinedStr))
-        yield from (scope.text(node) for node in texts if "Remedy:" in ast.unparse(node))
+        for text in (scope.text(node) for node in texts if "Remedy:" in ast.unparse(node)):
+            # One that begins with a quote is for a shell to print.
+            yield " ".join(shlex.split(text)) if text.startswith("'") else text
 
 
 def _leaves(data: Any) -> Iterator[str]:
     if isinstance(data, str):
-        yield re.sub(r"\{\{.*?\}\}|\{%.*?%\}", "{value}", " ".join(data.split()))
+        yield re.sub(r"\{\{.*?\}\}|\{%.*?%\}", _blank, " ".join(data.split()))
     elif isinstance(data, (dict, list)):
         for item in data.values() if isinstance(data, dict) else data:
             yield from _leaves(item)
+
+
+def _blank(template: re.Match[str]) -> str:
+    """Named after the last word of the variable that the expression begins with."""
+    variable = re.match(r"\{\{ [\w.]*?([a-z]+)[ \[]", template[0])
+    return f"{{{variable[1] if variable else 'value'}}}"
 
 
 def _written_out(texts: Iterator[str]) -> Iterator[Wording]:

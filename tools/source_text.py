@@ -145,6 +145,10 @@ def _inner(part: ast.expr) -> ast.expr:
 def _name_of(node: ast.expr) -> str:
     if knob := re.fullmatch(r"\w+\.value\('(\w+)'\)", ast.unparse(node)):
         return knob[1]
+    if ast.unparse(node).startswith("len("):
+        return "count"
+    if lookup := re.fullmatch(r"[\w.]+(?:\[|\.get\()'?([A-Za-z_]+)'?[])]", ast.unparse(node)):
+        return f"value_of_{lookup[1].strip('_').lower()}"
     names = [found for found in ast.walk(node) if isinstance(found, (ast.Name, ast.Attribute))]
     words = [found.id if isinstance(found, ast.Name) else found.attr for found in names]
     return next((word.strip("_").lower() for word in words if word not in _PLUMBING), "value")
