@@ -10,7 +10,7 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._health.health_v
 
 # The node's files go to a folder of the test. The tools of HTCondor find no startd in the machine's PID namespace.
 CHECK = """
-import dataclasses, json, pathlib
+import dataclasses, json, pathlib, sys
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._health import gpu_record, health_check
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._system import paths
 folder = pathlib.Path({folder!r})
@@ -153,6 +153,15 @@ def test_during_maintenance_no_gpu_is_touched_and_nothing_is_held_against_one(ma
     (folder / "state.json").write_text(json.dumps({"version": 99, "closure": None}))
     machine.describe("a100", "a100")
     assert check() == HEALTHY
+
+
+def test_while_work_holds_the_lock_the_metrics_say_so(folder, check):
+    (folder / "gpu-care.json").write_text(json.dumps({"version": 1, "metrics_dir": str(folder)}))
+    begun = "health_check._work_has_begun = lambda: True\n"
+    # The check ends where it would begin to wait.
+    waits = "health_check.state.locked = lambda: sys.exit(print(json.dumps(dict(state=None, code=None, outages=None))))"
+    check(begun + waits)
+    assert 'gpufleet_health_state{state="paused"} 1' in (folder / "gpufleet.prom").read_text().splitlines()
 
 
 def test_a_record_that_cannot_be_read_closes_the_node(machine, folder, check):
