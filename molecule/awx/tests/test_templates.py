@@ -2,10 +2,11 @@
 
 import json
 import re
+import time
 
 import pytest
 
-from lab import jobs
+from lab import jobs, wait_for
 
 NODE = "awx1"
 REPORTS = "/srv/gpufleet-reports"
@@ -59,10 +60,12 @@ def test_the_workflow_hands_on_its_artifacts_and_never_shows_the_token(lab, laun
         assert not [file for file in job.folder.rglob("*") if file.is_file() and signature in file.read_bytes()]
 
 
-def test_a_node_is_closed_and_reopened_by_limit(launch, node):
+def test_a_node_is_closed_and_reopened_by_limit(lab, launch, node):
     reason = "Fans: {{ 6 * 7 }}, ticket 4711"
     launch("cordon", {"gpufleet_reason": reason}, limit=NODE)
     assert jobs.machine_ad(node)["GPUFleetCordonReason"] == reason
+    wait_for(lambda: all(slot.get("GPUFleetCordoned") for slot in lab.slots(NODE)), "the collector to show it")
+    assert launch("status").artifacts["gpufleet_status"]["hosts"]["closed"] == [NODE]
     launch("uncordon", limit=NODE)
     assert not jobs.machine_ad(node).get("GPUFleetCordoned")
 
@@ -71,6 +74,9 @@ def test_a_gpu_leaves_and_returns(launch, node):
     gpu = re.findall(r"GPU-[0-9a-f-]+", node.run("nvidia-smi -L").stdout)[0]
     launch("gpu_offline", {"gpufleet_gpu": gpu, "gpufleet_reason": "600"}, limit=NODE)
     assert jobs.machine_ad(node)["GPUFleetOfflineGPUs"] == [gpu]
+    assert gpu in launch("gpu_evidence", {"gpufleet_gpu": gpu}, limit=NODE).output
+    launch("gpu_repair", ANSWERS)
+    assert jobs.machine_ad(node)["GPUFleetOfflineGPUs"] == [gpu], "a repair leaves an administrator's GPU out"
     launch("gpu_online", {"gpufleet_gpu": gpu}, limit=NODE)
     assert not jobs.machine_ad(node).get("GPUFleetOfflineGPUs")
 
@@ -78,6 +84,20 @@ def test_a_gpu_leaves_and_returns(launch, node):
 def test_the_self_test_runs(launch, node):
     launch("selftest", {"selftest_runtimes": "bare"})
     assert node.exists("/var/lib/gpufleet/selftest.json")
+
+
+def test_patch_day_reboots_once_for_the_same_answers(launch, node):
+    answers = {
+        **ANSWERS,
+        "gpufleet_allow_reboot": "true",
+        "gpufleet_booted_since": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        **dict.fromkeys(("gpufleet_updated_since", "os_updates_exclude", "gpufleet_reboot_if_required"), ""),
+    }
+    boots = [node.run("cat /proc/sys/kernel/random/boot_id").stdout]
+    for _launch in range(2):
+        assert launch("patch_day", answers).artifacts["gpufleet_rollout"]["complete"] is True
+        boots.append(node.run("cat /proc/sys/kernel/random/boot_id").stdout)
+    assert boots[0] != boots[1] == boots[2]
 
 
 def test_the_collection_is_removed(launch, node):

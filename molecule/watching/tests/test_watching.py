@@ -11,6 +11,7 @@ import pytest
 from lab import jobs, paths, playbook, policies, prometheus, wait_for
 
 FLEET = "watched,spare"
+METRICS = "/var/lib/prometheus/node-exporter/gpufleet.prom"
 REASON = 'fan "2" \\ {{ 6 * 7 }} $(HOSTNAME)'
 
 
@@ -125,7 +126,7 @@ def test_prometheus_shows_them_too(server, running, morning):
 
 def test_promtool_accepts_the_file_and_the_rules(watched, morning):
     watched.write("/etc/prometheus/alerts.yml", Path(__file__).with_name("alerts.yml").read_text())
-    watched.run("promtool check metrics </var/lib/prometheus/node-exporter/gpufleet.prom")
+    watched.run(f"promtool check metrics <{METRICS}")
     assert (
         "SUCCESS"
         in watched.run(
@@ -181,3 +182,30 @@ def test_a_stopped_node_shows_in_both(lab, server, spare, morning, status):
     assert "Not in the collector, so down or cut off: spare." in output
     assert whole["totals"]["gpus"]["missing"] == 2
     assert wait_for(lambda: server.query("gpufleet_startd_up == 0"), "the metric")[0]["instance"] == "spare"
+
+
+def test_status_blames_a_pool_host_that_it_cannot_reach_and_no_gpu_node(lab):
+    unreachable = {"spare": {"ansible_user": "no-such-user"}}
+    done = lab.playbook("status", hosts="watched", extra_vars={"gpufleet_pool_host": "spare"}, host_vars=unreachable)
+    assert "[pool_host_unusable] The collector was not asked, since spare cannot be reached" in done.output
+    assert (done.rc, done.recap["watched"].unreachable) == (2, 0)
+
+
+def test_a_finished_rollout_takes_its_figures_down(lab, morning, play, status):
+    lab.remove_all_jobs("watched")
+    play("site", "watched", startd_gpu_idle_limit=50, gpufleet_wait=120)
+    wait_for(lambda: {bool(slot.get("GPUFleetRollout")) for slot in lab.slots("watched")} == {False}, "them to go")
+    assert status()[1]["rollout"] is None
+
+
+def test_a_metrics_folder_that_does_not_exist_is_refused_and_the_old_file_stays(lab, watched, morning):
+    variables = {"startd_gpu_idle_limit": 50, "startd_gpu_metrics_dir": "/var/lib/node_exporter"}
+    done = lab.playbook("site", hosts="watched", extra_vars=variables)
+    assert "/var/lib/node_exporter, which is no folder on this node" in done.output
+    assert (done.rc, done.recap["watched"].changed, watched.exists(METRICS)) == (2, 0, True)
+
+
+def test_removal_takes_the_metrics_away(watched, morning, play):
+    assert watched.exists(METRICS)
+    play("remove", "watched", maintenance_return_to_service=True, gpufleet_wait=120)
+    assert not watched.exists(METRICS)
