@@ -156,11 +156,11 @@ def test_during_maintenance_no_gpu_is_touched_and_nothing_is_held_against_one(ma
 
 
 def test_while_work_holds_the_lock_the_metrics_say_so(folder, check):
-    (folder / "gpu-care.json").write_text(json.dumps({"version": 1, "metrics_dir": str(folder)}))
+    asked = "health_check.care_settings.save(health_check.care_settings.CareSettings(metrics_dir=str(folder)))\n"
     begun = "health_check._work_has_begun = lambda: True\n"
     # The check ends where it would begin to wait.
     waits = "health_check.state.locked = lambda: sys.exit(print(json.dumps(dict(state=None, code=None, outages=None))))"
-    check(begun + waits)
+    check(asked + begun + waits)
     assert 'gpufleet_health_state{state="paused"} 1' in (folder / "gpufleet.prom").read_text().splitlines()
 
 
