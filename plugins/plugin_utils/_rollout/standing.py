@@ -22,6 +22,7 @@ _GATE_SHUT = "closed_to_gpu_jobs"
 _STILL_OWED = {
     "collector_unreachable": "confirm that the collector lists the node",
     "not_in_collector": "get into the collector",
+    "firewall_closed": "let the pool through the firewall",
     "gpus_differ": "advertise the GPUs that the node has",
     _GATE_SHUT: "pass the health check",
     "start_admits_no_job": "admit jobs to its GPUs",
