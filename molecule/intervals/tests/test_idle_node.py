@@ -53,6 +53,10 @@ def test_a_job_can_require_a_driver_and_starts_once_the_node_has_it(lab, node):
     wait_for(lambda: "LastRejMatchTime" in waiting.ad(), "the negotiator to find no node")
     assert not waiting.ad().get("NumJobStarts")
     node.set_hardware({"gpus": [{"model": "a100"}], "driver": {"loaded": "580.105.08"}})
+    if node.htcondor < (25, 11):
+        # These releases tell the collector only with their next update, which a reconfig brings forward.
+        wait_for(lambda: jobs.machine_ad(node)["GPUFleetDriverVersion"] == "580.105.08", "the startd to see it")
+        node.run("condor_reconfig -daemon startd")
     listed(lab, node, GPUFleetDriverVersion="580.105.08")
     assert waiting.wait()["ExitCode"] == 0
 
