@@ -68,7 +68,7 @@ class Scope:
         if isinstance(node, ast.IfExp):
             return [*self.choices(node.body), *self.choices(node.orelse)]
         known = self.source.lookup(node)
-        if (isinstance(known, (str, PurePath)) or type(known) is int) and known not in _OF_THIS_MACHINE:
+        if isinstance(known, (str, PurePath, int)) and not isinstance(known, bool) and known not in _OF_THIS_MACHINE:
             return [str(known)]
         followed = [text for value, scope in self._values(node) for text in scope.choices(value) if plain_words(text)]
         return followed or [f"{{{_name_of(node)}}}"]
