@@ -36,7 +36,8 @@ def main(words: list[str], version: str = "") -> None:
 def _boot() -> None:
     """Loads what udev and systemd-modules-load would."""
     with kernel.changing(force=True) as state, contextlib.suppress(RefusalError):
-        for file in sorted(Path("/etc/modules-load.d").glob("*.conf")):
+        # Debian 13 leaves a dangling link here, which systemd passes over.
+        for file in sorted(filter(Path.exists, Path("/etc/modules-load.d").glob("*.conf"))):
             for name in re.findall(r"(?m)^[\w-]+$", file.read_text()):
                 with contextlib.suppress(RefusalError):
                     state.load(name)
