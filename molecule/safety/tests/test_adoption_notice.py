@@ -47,8 +47,9 @@ def test_the_plan_says_so_too_and_no_job_gets_one_card_twice(lab, node, shares):
     assert (run.rc, IDS in said, ONE_GPU in said) == (0, True, shares), run.output
     assert "gpufleet_wait is 5 minutes." in said
 
-    two = jobs.submit_gpu_report(node, 2)
+    # This job goes first, or it could inherit the other's claim with both GPUs.
     assert set(jobs.gpu_report(node)["cuda"]) < set(jobs.hardware_gpus(node))
+    two = jobs.submit_gpu_report(node, 2)
     if shares:
         assert policies.was_turned_away(two)
     else:
