@@ -72,15 +72,15 @@ class Node:
 
     def reboot(self) -> None:
         """Reboots cleanly, and returns once the node is back."""
-        before = self._boot_id()
+        before = self.boot_id()
         self.run("systemctl reboot", check=False)  # the connection may go first
-        host.wait_for(lambda: self._boot_id() not in ("", before), f"{self.name} to reboot")
+        host.wait_for(lambda: self.boot_id() not in ("", before), f"{self.name} to reboot")
         self.wait_until_booted()
 
     def wait_until_booted(self) -> None:
         """A failed unit is the node's own business, unless it is one of the lab's."""
         try:
-            host.wait_for(self._boot_id, f"{self.name} to boot")
+            host.wait_for(self.boot_id, f"{self.name} to boot")
         except host.LabError as error:
             raise host.LabError(f"{error}\n{machine.boot_log(self.name).read_text()}") from None
         self.run("systemctl is-system-running --wait", check=False)
@@ -92,5 +92,5 @@ class Node:
         manager = Node(spec.CENTRAL_MANAGER)
         host.wait_for(lambda: manager.run(query, check=False).stdout, f"{self.name}'s {daemon} ad", timeout)
 
-    def _boot_id(self) -> str:
+    def boot_id(self) -> str:
         return self.run("cat /proc/sys/kernel/random/boot_id", check=False).stdout

@@ -93,10 +93,11 @@ def test_patch_day_reboots_once_for_the_same_answers(launch, node):
         "gpufleet_booted_since": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
         **dict.fromkeys(("gpufleet_updated_since", "os_updates_exclude", "gpufleet_reboot_if_required"), ""),
     }
-    boots = [node.run("cat /proc/sys/kernel/random/boot_id").stdout]
+    boots = [node.boot_id()]
     for _launch in range(2):
         assert launch("patch_day", answers).artifacts["gpufleet_rollout"]["complete"] is True
-        boots.append(node.run("cat /proc/sys/kernel/random/boot_id").stdout)
+        boots.append(node.boot_id())
+    assert all(boots)
     assert boots[0] != boots[1] == boots[2]
 
 
