@@ -5,7 +5,6 @@ from __future__ import annotations
 import importlib
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -53,20 +52,18 @@ def run_audit(folder: Path) -> Run:
         "PYTHONUNBUFFERED": "1",
     }
     command = [str(Path(sys.executable).with_name("ansible-playbook")), "-i", "hosts", "gpufleet.htcondor.audit"]
-    began = {}
+    began = []
     with subprocess.Popen(
         command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True
     ) as process:
         for line in process.stdout or ():
-            if task := re.match(r"TASK \[(\w+)", line):
-                began[task[1]] = time.monotonic()
+            if line.startswith("TASK ["):
+                began.append(time.monotonic())
         _pid, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit("The audit playbook failed.")
-    report_seconds = time.monotonic() - began["Write"]
-    return Run(
-        began["Write"] - began["Follow"], report_seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-    )
+    _variables, hosts, report, *_rest = began
+    return Run(report - hosts, time.monotonic() - report, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
 def time_page(path: Path) -> None:
