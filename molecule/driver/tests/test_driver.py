@@ -60,10 +60,6 @@ def is_whole(node, version):
     return set(packages(node).values()) == {("hi", f"{version}-1")} and not node.run("dpkg --audit").stdout
 
 
-def boot_id(node):
-    return node.read("/proc/sys/kernel/random/boot_id")
-
-
 def is_closed(node):
     return jobs.machine_ad(node).get("GPUFleetCordoned", False)
 
@@ -102,7 +98,7 @@ def test_a_driver_is_chosen_installed_or_kept(site, nodes):
 
 def test_packages_are_fetched_while_jobs_run_and_changed_once_they_have_ended(lab, site, nodes):
     hgx, drv, nouv, image = nodes
-    held, before, booted = HeldJob.start(drv, "upgrade"), packages(drv), boot_id(drv)
+    held, before, booted = HeldJob.start(drv, "upgrade"), packages(drv), drv.boot_id()
     hgx.run("apt-get install -y --allow-downgrades --allow-change-held-packages nvidia-fabricmanager=590.44.01-1")
     hgx.run("systemctl restart nvidia-fabricmanager", check=False)
     run = site(
@@ -130,7 +126,7 @@ def test_packages_are_fetched_while_jobs_run_and_changed_once_they_have_ended(la
     assert lab.mirror_requests(*nodes)[requests:] == []
     assert is_whole(drv, "590.44.01")
     assert "libnvidia-gpucomp-580" in before.keys() - packages(drv).keys()
-    assert (loaded(drv), boot_id(drv), is_closed(drv)) == (("590.44.01", "open"), booted, False)
+    assert (loaded(drv), drv.boot_id(), is_closed(drv)) == (("590.44.01", "open"), booted, False)
 
 
 def test_unattended_upgrades_cannot_move_the_driver(nodes):
@@ -146,7 +142,7 @@ def test_unattended_upgrades_cannot_move_the_driver(nodes):
 def test_a_driver_that_does_not_build_or_does_not_work_is_undone(site, nodes):
     hgx, drv, nouv, _image = nodes
     before = {node: (packages(node), loaded(node)) for node in (hgx, drv, nouv)}
-    booted = boot_id(drv)
+    booted = drv.boot_id()
     keep_driver_in_use(nouv)
     run = site(
         failing=["hgx", "drv", "nouv"],
@@ -157,7 +153,7 @@ def test_a_driver_that_does_not_build_or_does_not_work_is_undone(site, nodes):
     assert re.search(r"\[driver_build_failed\] Driver 595.10.01 .*\.c:\d+:\d+: error:", run.output)
     assert "[gpus_lost_by_change]" in run.output
     assert {node: (packages(node), loaded(node)) for node in before} == before
-    assert boot_id(drv) == booted
+    assert drv.boot_id() == booted
     # Into the new driver, and back into the old.
     assert len(re.findall(r": Reboot the node[\w ]*\] \**\n(?:skipping.*\n)*changed: \[nouv\]", run.output)) == 2
     for node, words in ((drv, "error:"), (hgx, "worked before the change"), (nouv, "wrong")):
@@ -205,10 +201,10 @@ def test_a_downgrade_a_mismatch_and_a_driver_that_is_in_use(site, nodes):
 @pytest.mark.extended
 def test_an_upgrade_with_a_reboot_and_a_module_for_a_new_kernel(site, nodes):
     _hgx, drv, nouv, _image = nodes
-    booted, held = boot_id(drv), HeldJob.start(nouv, "kernel")
+    booted, held = drv.boot_id(), HeldJob.start(nouv, "kernel")
     nouv.run("apt-get install -y linux-image-99.1.0-1-lab")
     run = site(drv={"gpufleet_allow_reboot": True}, nouv={}, hgx={"nvidia_driver_boot_timeout": 5})
-    assert boot_id(drv) != booted
+    assert drv.boot_id() != booted
     assert loaded(drv) == ("590.48.01", "open")
     assert len(jobs.gpu_report(drv, 2)["cuda"]) == 2
 
