@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import functools
-import itertools
 import os
 import re
 import sys
@@ -81,8 +80,9 @@ class Scope:
             for call, caller in (callers.get(id(function), []) if function and depth else [])
             for outer in caller.variants(callers, depth - 1)
         ]
-        for given, unpacked in itertools.product(called or [self.given], list(self._unpackings()) or [{}]):
-            yield replace(self, given={**given, **unpacked})
+        for given in called or [self.given]:
+            for unpacked in list(replace(self, given=given)._unpackings()) or [{}]:
+                yield replace(self, given={**given, **unpacked})
 
     def _values(self, node: ast.expr) -> list[tuple[ast.expr, Scope]]:
         """What a name, a call or a look into a table may stand for."""
@@ -92,7 +92,8 @@ class Scope:
                 return [(max(earlier, key=lambda found: found.lineno).value, self)]
             return [self.given[node.id]] if node.id in self.given else []
         if isinstance(node, ast.Subscript) and isinstance(table := self.source.lookup(node.value), dict):
-            return [(ast.Constant(value), self) for value in table.values() if isinstance(value, str)]
+            rows = [table[key] for key in self.choices(node.slice) if key in table] or table.values()
+            return [(ast.Constant(value), self) for value in rows if isinstance(value, str)]
         if isinstance(node, ast.Call):
             name = ast.unparse(node.func)
             passed_on = node.args[:1] if name == "excerpt" else node.args[1:] if name.endswith(".get") else []
