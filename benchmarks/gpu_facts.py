@@ -37,6 +37,7 @@ def main() -> None:
 
     for name, most in (("target", TARGET), ("aim", AIM)):
         print(f"{name} {most}: {'met' if ratio <= most else 'MISSED'}")
+    sys.exit(int(ratio > TARGET))
 
 
 def emulate_node(scratch: Path) -> list[Path]:
