@@ -52,13 +52,10 @@ def run_audit(folder: Path) -> Run:
         "PYTHONUNBUFFERED": "1",
     }
     command = [str(Path(sys.executable).with_name("ansible-playbook")), "-i", "hosts", "gpufleet.htcondor.audit"]
-    began = []
     with subprocess.Popen(
         command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True
     ) as process:
-        for line in process.stdout or ():
-            if line.startswith("TASK ["):
-                began.append(time.monotonic())
+        began = [time.monotonic() for line in process.stdout or () if line.startswith("TASK [")]
         _pid, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit("The audit playbook failed.")
