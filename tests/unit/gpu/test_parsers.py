@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu import smi, smi_xml, text, xid
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu import recovery, smi, smi_xml, text, xid
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu.diagnosis import diagnose
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu.model import (
     Device,
@@ -19,6 +19,9 @@ from ansible_collections.gpufleet.htcondor.plugins.module_utils._gpu.model impor
     GpuReport,
     Mig,
     MigInstance,
+    Pcie,
+    RemappedRows,
+    RetiredPages,
     XidError,
 )
 
@@ -29,6 +32,10 @@ NOISE = st.text() | st.sampled_from(["N/A", "<", "&", "\0", "9" * 5000, "-1", "Â
 
 def one_gpu(body):
     return f'<nvidia_smi_log><gpu id="00000000:1A:00.0"><uuid>{UUID}</uuid>{body}</gpu></nvidia_smi_log>'
+
+
+def elements(**children):
+    return "".join(f"<{tag}>{content}</{tag}>" for tag, content in children.items())
 
 
 def leaves(value):
@@ -104,7 +111,7 @@ def test_the_emulator_prints_only_elements_that_real_reports_have(captures, repo
 @seeded
 @given(data=st.data())
 def test_a_truncated_report_is_never_taken_for_fewer_gpus(report, data):
-    with pytest.raises(smi_xml.UnreadableError):
+    with pytest.raises(smi_xml.UnreadableError, match=r"no report|cut short"):
         smi_xml.parse(report[: data.draw(st.integers(0, len(report) - 1))])
 
 
@@ -121,8 +128,8 @@ def test_a_garbled_report_is_refused_or_sound(report, data):
 @given(data=st.data())
 def test_any_value_in_any_element_costs_one_gpu_at_most(report, data):
     log = smi_xml.ET.fromstring(report)
-    elements = list(log.find("gpu").iter())
-    elements[data.draw(st.integers(0, len(elements) - 1))].text = data.draw(NOISE)
+    found = list(log.find("gpu").iter())
+    found[data.draw(st.integers(0, len(found) - 1))].text = data.draw(NOISE)
     answer = smi_xml.parse(smi_xml.ET.tostring(log, encoding="unicode"))
     assert_sound(answer)
     assert answer.devices[-1] == smi_xml.parse(report).devices[-1]
@@ -156,7 +163,62 @@ def test_old_and_new_ecc_counters(counters):
     assert gpu.ecc == Ecc(corrected=5, uncorrected=3)
 
 
-@pytest.mark.parametrize(("said", "code"), [("GPU is lost", "gpu_lost"), ("GPU requires reset", "gpu_reset_required")])
+LINK = elements(
+    pcie_gen=elements(max_link_gen=4, current_link_gen=1),
+    link_widths=elements(max_link_width="16x", current_link_width="8x"),
+)
+RETIRED = elements(
+    multiple_single_bit_retirement=elements(retired_count=1),
+    double_bit_retirement=elements(retired_count=2),
+    pending_retirement="Yes",
+)
+REMAPPED = elements(remapped_row_corr=1, remapped_row_unc=2, remapped_row_pending="No", remapped_row_failure="Yes")
+SLICE = elements(mig_device=elements(gpu_instance_id=3, compute_instance_id=0))
+PROCESSES = "".join(
+    elements(process_info=elements(pid=pid, type=kind)) for pid, kind in enumerate(["G", "C", "M+C", "C+G"], 1)
+)
+
+
+@pytest.mark.parametrize(
+    ("body", "fact", "expected"),
+    [
+        (elements(pci=elements(pci_gpu_link_info=LINK)), "pcie", Pcie(1, 4, 8, 16)),
+        (elements(retired_pages=RETIRED), "retired_pages", RetiredPages(1, 2, pending=True)),
+        (elements(remapped_rows=REMAPPED), "remapped_rows", RemappedRows(1, 2, pending=False, failed=True)),
+        (
+            elements(mig_mode=elements(current_mig="Enabled", pending_mig="Disabled"), mig_devices=SLICE),
+            "mig",
+            Mig(True, [MigInstance(gpu_instance_id=3, compute_instance_id=0)], change_pending=True),
+        ),
+        (elements(processes=PROCESSES), "processes", [2, 3, 4]),
+        (elements(fabric=elements(state="Completed", status="Success")), "fabric_state", "completed"),
+        (elements(fabric=elements(state="Completed", status="Timeout")), "fabric_state", "failed"),
+        (elements(gpu_reset_status=elements(reset_required="Yes")), "recovery_action", recovery.RESET),
+        (elements(compute_mode="Exclusive_Process"), "compute_mode", "exclusive_process"),
+        (elements(compute_mode="Newfangled"), "compute_mode", None),
+        (elements(fb_memory_usage=elements(total="0 MiB")), "memory_mib", None),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "<" not in value else "",
+)
+def test_each_fact_comes_from_its_own_element(body, fact, expected):
+    [gpu] = smi_xml.parse(one_gpu(body)).devices
+    assert getattr(gpu, fact) == expected
+
+
+def test_a_gpu_with_no_uuid_is_lost():
+    answer = smi_xml.parse(one_gpu("").replace(UUID, "N/A"))
+    assert (answer.devices, answer.gpu_faults["0000:1a:00.0"].code) == ([], "gpu_lost")
+
+
+def test_a_gpu_with_no_address_spoils_the_report():
+    with pytest.raises(smi_xml.UnreadableError, match="no PCI address"):
+        smi_xml.parse(one_gpu("").replace("00000000:1A:00.0", ""))
+
+
+@pytest.mark.parametrize(
+    ("said", "code"),
+    [("GPU is lost", "gpu_lost"), ("[GPU is lost]", "gpu_lost"), ("GPU requires reset", "gpu_reset_required")],
+)
 def test_an_error_in_place_of_a_value(said, code):
     answer = smi_xml.parse(one_gpu(f"<fan_speed>{said}</fan_speed>"))
     assert (answer.devices, answer.gpu_faults["0000:1a:00.0"].code) == ([], code)
@@ -166,6 +228,14 @@ def test_the_mig_ids_of_old_drivers():
     gpu = Device(UUID, mig=Mig(True, [MigInstance()]))
     smi.add_mig_identities([gpu], f"GPU 0: A100 (UUID: {UUID})\n  MIG 1g.5gb Device 0: (UUID: MIG-{UUID}/7/0)\n")
     assert gpu.mig.instances == [MigInstance(f"MIG-{UUID}/7/0", "1g.5gb")]
+
+
+def test_a_warning_in_the_listing_is_no_slice():
+    gpu = Device(UUID, mig=Mig(True, [MigInstance()]))
+    uuid = UUID.replace("GPU", "MIG")
+    listing = f"GPU 0: A100 (UUID: {UUID})\nWARNING: infoROM is corrupted\n  MIG 1g.5gb Device 0: (UUID: {uuid})\n"
+    smi.add_mig_identities([gpu], listing)
+    assert gpu.mig.instances == [MigInstance(uuid, "1g.5gb")]
 
 
 @seeded
@@ -192,3 +262,9 @@ def test_xid_errors_are_counted_and_those_that_programs_wrote_are_not():
         "12,12,95000000,-;NVRM: Xid (PCI:0000:3b:00): 48, from echo\n"
     )
     assert xid.parse(log, uptime=100) == {"0000:3b:00.0": [XidError(79, count=2, seconds_ago=10, action="node_reboot")]}
+
+
+@pytest.mark.parametrize("address", ["PCI:0000:3b:00", "0000:3b:00", "PCI:0000:3b:00.0"])
+def test_an_xid_error_is_found_in_each_spelling_and_is_never_in_the_future(address):
+    found = xid.parse(f"4,10,5000000,-;NVRM: Xid ({address}): 79, pid=1\n", uptime=3)
+    assert found == {"0000:3b:00.0": [XidError(79, count=1, seconds_ago=0, action="node_reboot")]}

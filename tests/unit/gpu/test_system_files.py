@@ -2,6 +2,7 @@
 
 import os
 import time
+from unittest import mock
 
 import pytest
 
@@ -68,3 +69,13 @@ def test_virtual_functions_are_not_more_gpus(machine):
 
 def test_a_kernel_log_that_cannot_be_read_is_not_a_clean_one(tmp_path):
     assert xid.recent_errors(time.monotonic() + 30, str(tmp_path)) is None
+
+
+def test_the_kernel_log_is_read_past_a_gap_and_past_bytes_that_are_no_text(tmp_path):
+    (tmp_path / "dev").mkdir()
+    (tmp_path / "dev/kmsg").touch()
+    # As /dev/kmsg answers when records were overwritten, and when none is left.
+    answers = [b"first \xff\n", BrokenPipeError, b"second\n", BlockingIOError]
+    with mock.patch("os.read", side_effect=answers):
+        log = xid.read_log(time.monotonic() + 30, str(tmp_path))
+    assert log == "first \ufffd\nsecond\n"
