@@ -53,7 +53,10 @@ def resolver(variables: Mapping[str, Any], templar: Any) -> Callable[[str], Any]
         except AnsibleError as error:
             # The error would quote a secret.
             why = "" if variable_specs()[name].get("no_log") else f" ({error})"
-            remedy = "Define what it names, or tag it !unsafe if its braces are plain text."
+            remedy = (
+                "Define each variable that it names. If it comes from a vault, give that vault's password "
+                "(--ask-vault-pass). If its braces are plain text, tag it !unsafe."
+            )
             raise Failure(bad_variable(name, f"cannot be evaluated{why}", remedy)) from None
 
     return resolve

@@ -8,6 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 import pytest
+from ansible.parsing.vault import VaultLib, VaultSecret
 
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._protocol.report import Report
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._protocol.status import Status
@@ -116,3 +117,24 @@ def test_the_summary_of_a_converged_fleet_is_short_however_its_nodes_differ():
     # The callback adds the play's name, the counts of nodes, and those of hosts.
     assert len(lines) + 3 <= 15
     assert lines[0].endswith("gpu9 and 4990 more: Nothing to change.")
+
+
+@pytest.mark.parametrize(
+    ("token", "arguments"),
+    [
+        ('"{{ vault_pool_token }}"', []),
+        ('"hunter2 {{"', []),
+        ("!vault |\n  {vaulted}", []),
+        ("!vault |\n  {vaulted}", ["--vault-password-file=wrong"]),
+        ('"{{ kept }}"\nkept: !vault |\n  {vaulted}', []),
+    ],
+)
+def test_a_secret_that_cannot_be_read_points_to_the_vault_and_is_not_shown(play, tmp_path, token, arguments):
+    vaulted = VaultLib().encrypt("hunter2", VaultSecret(b"right")).decode().replace("\n", "\n  ")
+    (tmp_path / "wrong").write_text("wrong")
+    (tmp_path / "secret.yml").write_text(f"htcondor_token: {token}\n".replace("{vaulted}", vaulted))
+    rc, lines = play({"a": converged()}, "-e", "@secret.yml", *arguments, **FLEET)
+    assert rc != 0
+    assert "a: [bad_variable] htcondor_token cannot be evaluated." in lines, lines
+    assert [line for line in lines if "Remedy:" in line and "--ask-vault-pass" in line], lines
+    assert "hunter2" not in "".join(lines)
