@@ -29,6 +29,7 @@ _RECORD = re.compile(
     r"^(?P<name>[^\s#=]+) (?:= ?(?P<raw>.*)|@=(?P<tag>\w+)\n(?P<block>(?:.*\n)*?)@(?P=tag))\n # at: (?P<at>.*)\n",
     re.MULTILINE,
 )
+_END_OF_VALUE = re.compile(r"\n # default:|\n# Parameters with names that match ")
 # HTCondor replaces this macro until none is left, so no configuration value can hold it in one piece.
 _DOLLAR_MACRO = re.compile(r"(?<=\$)(?=\(DOLLAR\))", re.IGNORECASE)
 _ORIGIN = re.compile(r"(?P<file>.*?), line (?P<line>\d{1,9})\b(?:, use (?P<template>\w+:\w+))?")
@@ -134,7 +135,7 @@ def parse_dump(text: str) -> Config:
 
 
 def _setting(record: re.Match[str], notes: str) -> Setting:
-    expanded = notes.partition("\n # default:")[0].partition(" # expanded:")[2]
+    expanded = _END_OF_VALUE.split(notes)[0].partition(" # expanded:")[2]
     origin = _ORIGIN.match(record["at"])
     return Setting(
         name=record["name"],

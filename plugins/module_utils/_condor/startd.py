@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -116,13 +117,15 @@ def query_startd(config: Config) -> Startd:
     return Startd(slots, next(iter(_ask_startd(config, address, "-startd")), Ad({})))
 
 
-def loaded_config(config: Config) -> Config | None:
-    """What the running startd read at its last reconfig. None if there is none, and empty if it does not say."""
+def loaded_config(config: Config, knobs: set[str]) -> Config | None:
+    """These knobs as the running startd last read them. None if there is none, and empty if it does not say."""
     if not find_daemons().startd:
         return None
+    # The tool connects once for each knob, so a whole dump takes over 1,000 ports. It refuses a pattern with ^ first.
+    patterns = [rf"\b{re.escape(knob)}$" for knob in sorted(knobs)]
     try:
         return parse_dump(
-            ask_pool(config, "condor_config_val", "-address", address_of(config), "-dump", "-verbose").stdout
+            ask_pool(config, "condor_config_val", "-address", address_of(config), "-dump", "-verbose", *patterns).stdout
         )
     except Failure:
         return Config([])

@@ -51,7 +51,8 @@ def problems(config: Config, raw_lines: str | None = None, restart: Restart | No
     findings = [*_trial_findings(config, restart), *_unsound_values(config)]
     if not findings:
         return []
-    loaded, tried = loaded_config(config), config
+    compared = [*config.from_files(), *(one.setting for one in findings if one.setting)]
+    loaded, tried = loaded_config(config, {setting.knob for setting in compared}), config
     # The running startd shows that it bears what it has loaded. The throwaway lacks root and a network, and may not.
     for _trial in range(_MOST_TRIALS):
         borne = [one.setting for one in findings if one.setting and one.ends_trial and _is_loaded(one.setting, loaded)]

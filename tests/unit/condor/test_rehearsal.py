@@ -2,11 +2,14 @@
 
 import pwd
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor import startd
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.classad import Ad
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.config import read_config
+from ansible_collections.gpufleet.htcondor.plugins.module_utils._condor.tools import run_tool
 from ansible_collections.gpufleet.htcondor.plugins.module_utils._rehearsal import (
     blame,
     rehearsal,
@@ -19,7 +22,21 @@ DEATH = 'ERROR "Invalid expression for RESERVED_DISK (10G) in condor configurati
 
 
 @pytest.fixture
-def refusals(condor_config, monkeypatch):
+def startd_has_loaded(monkeypatch, tmp_path):
+    """HTCondor's own tool answers from a file, in place of a running startd."""
+    loaded = tmp_path / "loaded"
+
+    def ask_pool(_config, tool, _option, _address, *question):
+        return run_tool(tool, "-root-config", str(loaded), "-subsystem", "STARTD", *question)
+
+    monkeypatch.setattr(startd, "find_daemons", lambda: SimpleNamespace(startd=1))
+    monkeypatch.setattr(startd, "address_of", lambda _config: "<startd>")
+    monkeypatch.setattr(startd, "ask_pool", ask_pool)
+    return loaded.write_text
+
+
+@pytest.fixture
+def refusals(condor_config, startd_has_loaded, monkeypatch):
     """The throwaway dies of RESERVED_DISK, or has the fate that is given. `loaded` is what the real startd has."""
 
     def ask(text, loaded="", fate=None, restart=None):
@@ -29,10 +46,8 @@ def refusals(condor_config, monkeypatch):
             dies = config.value("RESERVED_DISK") == "10G"
             return fate or (sandbox.Trial(None, DEATH) if dies else sandbox.Trial([Ad({"SlotID": 1})], ""))
 
-        condor_config(loaded)
-        before = read_config()
+        startd_has_loaded(loaded)
         condor_config(text)
-        monkeypatch.setattr(rehearsal, "loaded_config", lambda _config: before)
         monkeypatch.setattr(rehearsal, "_has_daemons", lambda _config: True)
         monkeypatch.setattr(sandbox, "try_out", try_out)
         monkeypatch.setattr(blame, "site_config", lambda _raw: read_config())
@@ -60,6 +75,13 @@ def test_without_a_verdict_only_lines_that_are_not_loaded_yet_are_in_doubt(refus
     (refusal,) = refusals("A = 1\nB = 2\n", "A = 1\n", fate)
     assert "in doubt: B (" in refusal
     assert "gpufleet_accept: [rehearsal_failed]" in refusal
+
+
+def test_the_startd_is_asked_only_for_the_knobs_that_are_compared(condor_config, startd_has_loaded):
+    condor_config("")
+    startd_has_loaded("lower = 1\nBOTH = 1\nstartd.Both = 2\nMASTER.OWN = 3\nLINES @=end\na\nb\n@end\nNOT_LOWER = 4\n")
+    loaded = startd.loaded_config(read_config(), {"LOWER", "BOTH", "MASTER.OWN", "LINES", "UNSET"})
+    assert {one.knob: one.value for one in loaded} == {"LOWER": "1", "BOTH": "2", "MASTER.OWN": "3", "LINES": "a\nb"}
 
 
 def test_a_startd_without_slots_is_refused(refusals):
