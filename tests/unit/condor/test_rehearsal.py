@@ -84,6 +84,13 @@ def test_the_startd_is_asked_only_for_the_knobs_that_are_compared(condor_config,
     assert {one.knob: one.value for one in loaded} == {"LOWER": "1", "BOTH": "2", "MASTER.OWN": "3", "LINES": "a\nb"}
 
 
+def test_a_default_that_the_real_startd_passes_over_too_is_not_refused(refusals):
+    fate = sandbox.Trial([Ad({"SlotID": 1})], "Invalid expression MachineMaxVacateTime: '10 * ('\n")
+    text = "MINUTE = (\n"
+    assert refusals(text, loaded=text, fate=fate) == []
+    assert "drops that policy" in refusals(text, fate=fate)[0]
+
+
 def test_a_startd_without_slots_is_refused(refusals):
     (refusal,) = refusals("SLOT_TYPE_1 = nonsense\n", fate=sandbox.Trial([], "ERROR: no such resource\n"))
     assert refusal.startswith("[startd_no_slots] ")
